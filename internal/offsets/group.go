@@ -1,0 +1,87 @@
+package offsets
+
+import (
+	"net"
+	"slices"
+	"strconv"
+)
+
+// GroupType is the protocol family of a group. It is empty outside Kafka.
+type GroupType string
+
+// The group types, as JSON spells them.
+const (
+	Classic  GroupType = "classic"
+	Consumer GroupType = "consumer" // KIP-848
+	Share    GroupType = "share"
+	Streams  GroupType = "streams"
+)
+
+// Group is a group of any type in any store. A store fills in what it knows.
+type Group struct {
+	Name         string
+	Type         GroupType
+	State        string // as the broker spells it; empty when the store has no states
+	ProtocolType string // "consumer", "connect" and so on; empty if no member ever joined
+	Assignor     string
+	Coordinator  *Broker
+	Epochs       *Epochs // nil for classic groups
+	Members      []Member
+
+	// Commits are sorted and unique by partition. For a share group they are
+	// the start offsets.
+	Commits []Commit
+
+	// BrokerLag is the broker's own count for a share group, whose lag does
+	// not follow from its start offsets.
+	BrokerLag map[TopicPartition]int64
+
+	// InternalTopics are a streams group's repartition topics.
+	InternalTopics []string
+
+	// Err says why the group, or a part of it, could not be read. It wraps
+	// ErrGroupNotFound for a named group that does not exist.
+	Err error
+}
+
+// Commit finds the group's commit for one partition.
+func (g *Group) Commit(tp TopicPartition) (Commit, bool) {
+	i, found := slices.BinarySearchFunc(g.Commits, tp, Commit.Compare)
+	if !found {
+		return Commit{TopicPartition: tp, Position: NoCommit()}, false
+	}
+	return g.Commits[i], true
+}
+
+// Epochs are the current and the target epoch of a group whose assignments
+// the broker computes.
+type Epochs struct {
+	Current, Target int32
+}
+
+// Member is one live consumer.
+type Member struct {
+	ID         string
+	InstanceID string // set for static members
+	ClientID   string
+	Host       string
+	Topics     []string         // the subscription, where known
+	Assignment []TopicPartition // sorted
+
+	// These are set only when the group has Epochs.
+	Epoch        int32
+	Target       []TopicPartition // sorted
+	SpeaksLegacy bool             // a classic client inside a KIP-848 or streams group
+
+	Err error // the assignment could not be decoded
+}
+
+// Broker is a broker as the cluster advertises it.
+type Broker struct {
+	ID   int32
+	Host string
+	Port int32
+}
+
+// Address is the host and port to dial.
+func (b Broker) Address() string { return net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))) }

@@ -1,0 +1,75 @@
+package offsets
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Causes that callers tell apart. Errors on groups and rows wrap them.
+var (
+	ErrGroupNotFound = errors.New("group does not exist")
+	ErrDenied        = errors.New("not authorized")
+	ErrTopicMissing  = errors.New("topic or partition does not exist")
+	ErrNoLeader      = errors.New("partition has no leader")
+	ErrPending       = errors.New("a transactional commit is pending")
+)
+
+// Store is a place where committed offsets live.
+type Store interface {
+	// Address is what opens the store again, without any secret.
+	Address() string
+
+	// Read returns every chosen group. A named group that the store lacks is
+	// returned too, with ErrGroupNotFound. The error is for a store that
+	// could not be read at all.
+	Read(ctx context.Context, query Query) (*Snapshot, error)
+
+	Close() error
+}
+
+// Query says what to read. The Skip fields only save work: a store may ignore them.
+type Query struct {
+	Choice
+	SkipCommits bool
+	SkipMembers bool // also the assignor, and the state where it costs a request
+
+	// Stable marks partitions that have a pending transactional commit with
+	// ErrPending, where the store can tell.
+	Stable bool
+}
+
+// Snapshot is the groups of one store at one time.
+type Snapshot struct {
+	ClusterID string // empty when the store does not say
+	TakenAt   time.Time
+	Groups    []Group // sorted by name
+
+	// Gaps say why groups or commits may be missing altogether, such as a
+	// coordinator that is down. They make a result partial.
+	Gaps []error
+
+	// Notes are facts about the source that the user should hear.
+	Notes []string
+}
+
+// Sort puts the groups and their commits in the promised order.
+func (s *Snapshot) Sort() {
+	slices.SortFunc(s.Groups, func(a, b Group) int { return strings.Compare(a.Name, b.Name) })
+	for i := range s.Groups {
+		SortCommits(s.Groups[i].Commits)
+	}
+}
+
+// Group finds a group by name, or returns nil.
+func (s *Snapshot) Group(name string) *Group {
+	i, found := slices.BinarySearchFunc(s.Groups, name, func(g Group, name string) int {
+		return strings.Compare(g.Name, name)
+	})
+	if !found {
+		return nil
+	}
+	return &s.Groups[i]
+}
