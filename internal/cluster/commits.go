@@ -1,0 +1,119 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// fetchesPerRequest keeps responses small, so that we decode one while the
+// broker builds the next.
+const fetchesPerRequest = 100
+
+func (c *Client) fetchWith(ctx context.Context, groups []*reading, send sender[*reading]) {
+	for i, err := range toCoordinators(ctx, c, groups, (*reading).name, fetchesPerRequest, send) {
+		groups[i].fetched, groups[i].fetchErr = true, err
+	}
+}
+
+// fetchCommits reads all commits of each group.
+func (c *Client) fetchCommits(ctx context.Context, groups []*reading, stable bool) {
+	c.fetchWith(ctx, groups, func(ctx context.Context, b batch[*reading]) error { return fetchBatch(ctx, b, stable) })
+}
+
+func fetchBatch(ctx context.Context, b batch[*reading], stable bool) error {
+	// Both forms are filled in, since the version is settled only on sending.
+	request := kmsg.NewPtrOffsetFetchRequest()
+	request.RequireStable = stable
+	request.Group = b.items[0].Name
+	request.Groups = mapSlice(b.items, func(r *reading) kmsg.OffsetFetchRequestGroup {
+		group := kmsg.NewOffsetFetchRequestGroup()
+		group.Group = r.Name
+		return group
+	})
+	response, err := request.RequestWith(ctx, b)
+	if err != nil {
+		return err
+	}
+	places := positions(b, (*reading).name)
+	if response.Version < 8 { // Before Kafka 3.0 it is one group a request.
+		response.Groups = []kmsg.OffsetFetchResponseGroup{asGroupAnswer(request.Group, response)}
+		fetchSingly(ctx, b, stable)
+	}
+	for _, answer := range response.Groups {
+		i, asked := places[answer.Group]
+		if !asked {
+			continue
+		}
+		b.items[i].Commits = commitsOf(answer.Topics)
+		if b.errs[i] = groupError(answer.ErrorCode, "Describe", answer.Group); b.errs[i] == offsets.ErrGroupNotFound { //nolint:errorlint // Never wrapped here.
+			b.errs[i] = nil // Kafka answers with no commits; some of its imitators with this.
+		}
+	}
+	return nil
+}
+
+// fetchSingly fetches each group of the batch but the first in its own request.
+func fetchSingly(ctx context.Context, b batch[*reading], stable bool) {
+	var wg sync.WaitGroup
+	for i := 1; i < len(b.items); i++ {
+		single := b
+		single.items, single.errs = b.items[i:i+1], b.errs[i:i+1]
+		wg.Go(func() {
+			if err := fetchBatch(ctx, single, stable); err != nil {
+				single.errs[0] = err
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func asGroupAnswer(group string, response *kmsg.OffsetFetchResponse) kmsg.OffsetFetchResponseGroup {
+	return kmsg.OffsetFetchResponseGroup{
+		Group:     group,
+		ErrorCode: response.ErrorCode,
+		Topics: mapSlice(response.Topics, func(topic kmsg.OffsetFetchResponseTopic) kmsg.OffsetFetchResponseGroupTopic {
+			return kmsg.OffsetFetchResponseGroupTopic{
+				Topic: topic.Topic,
+				Partitions: mapSlice(topic.Partitions, func(p kmsg.OffsetFetchResponseTopicPartition) kmsg.OffsetFetchResponseGroupTopicPartition {
+					return kmsg.OffsetFetchResponseGroupTopicPartition(p)
+				}),
+			}
+		}),
+	}
+}
+
+// commitsOf sorts before it converts, as that moves far fewer bytes.
+func commitsOf(topics []kmsg.OffsetFetchResponseGroupTopic) []offsets.Commit {
+	count := 0
+	for _, topic := range topics {
+		count += len(topic.Partitions)
+	}
+	commits := make([]offsets.Commit, 0, count)
+	slices.SortFunc(topics, func(a, b kmsg.OffsetFetchResponseGroupTopic) int { return strings.Compare(a.Topic, b.Topic) })
+	for _, topic := range topics {
+		slices.SortFunc(topic.Partitions, func(a, b kmsg.OffsetFetchResponseGroupTopicPartition) int {
+			return cmp.Compare(a.Partition, b.Partition)
+		})
+		for i := range topic.Partitions {
+			p := &topic.Partitions[i]
+			position := offsets.Position{Offset: p.Offset, LeaderEpoch: p.LeaderEpoch, Metadata: deref(p.Metadata)}
+			commits = append(commits, commitOf(topic.Topic, p.Partition, position, p.ErrorCode))
+		}
+	}
+	return commits
+}
+
+func commitOf(topic string, partition int32, position offsets.Position, code int16) offsets.Commit {
+	commit := offsets.Commit{TopicPartition: offsets.TopicPartition{Topic: topic, Partition: partition}, Position: position}
+	if code != 0 {
+		commit.Position, commit.Err = offsets.NoCommit(), topicError(code, "Describe", topic)
+	}
+	return commit
+}

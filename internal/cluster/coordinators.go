@@ -1,0 +1,102 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+const lookupsPerRequest = 2000
+
+// Coordinators returns the coordinator of each group, or why it has none.
+func (c *Client) Coordinators(ctx context.Context, groups []string) ([]offsets.Broker, []error) {
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	for retries := c.retrier(); ; {
+		owners := c.findCoordinators(ctx, groups, false)
+		errs := mapSlice(owners, func(o owner) error { return o.err })
+		if i := slices.IndexFunc(errs, retriable); i < 0 || !retries.again(ctx, errs[i]) {
+			return mapSlice(owners, func(o owner) offsets.Broker { return o.broker }), errs
+		}
+	}
+}
+
+// findCoordinators looks up the groups whose coordinator is not remembered, or
+// all of them if what is remembered is stale.
+func (c *Client) findCoordinators(ctx context.Context, groups []string, stale bool) []owner {
+	owners := make([]owner, len(groups))
+	var unknown []string
+	c.mu.Lock()
+	for i, group := range groups {
+		var known bool
+		if owners[i].broker, known = c.coordinators[group]; stale || !known {
+			unknown = append(unknown, group)
+		}
+	}
+	c.mu.Unlock()
+	if len(unknown) == 0 {
+		return owners
+	}
+
+	slices.Sort(unknown)
+	unknown = slices.Compact(unknown)
+	found := make([]owner, len(unknown))
+	c.lookUp(ctx, unknown, found, lookupsPerRequest)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, group := range groups {
+		if n, asked := slices.BinarySearch(unknown, group); asked {
+			if owners[i] = found[n]; found[n].err == nil {
+				c.coordinators[group] = found[n].broker
+			}
+		}
+	}
+	return owners
+}
+
+// lookUp fills in the owners of sorted groups.
+func (c *Client) lookUp(ctx context.Context, groups []string, owners []owner, perRequest int) {
+	var requests errgroup.Group
+	requests.SetLimit(maxInFlight)
+	for from := 0; from < len(groups); from += perRequest {
+		to := min(from+perRequest, len(groups))
+		requests.Go(func() error {
+			c.lookUpBatch(ctx, groups[from:to], owners[from:to])
+			return nil
+		})
+	}
+	_ = requests.Wait() // Errors travel with their groups.
+}
+
+func (c *Client) lookUpBatch(ctx context.Context, groups []string, owners []owner) {
+	// Both forms are filled in, since the version is settled only on sending.
+	request := kmsg.NewPtrFindCoordinatorRequest()
+	request.CoordinatorKey, request.CoordinatorKeys = groups[0], groups
+	response, err := request.RequestWith(ctx, anyBroker{c})
+	for i := range owners {
+		if owners[i].err = err; err == nil {
+			owners[i].err = errUnanswered
+		}
+	}
+	if err != nil {
+		return
+	}
+	if response.Version < 4 { // Before Kafka 3.0 it is one group a request.
+		response.Coordinators = []kmsg.FindCoordinatorResponseCoordinator{{
+			Key: groups[0], NodeID: response.NodeID, Host: response.Host, Port: response.Port, ErrorCode: response.ErrorCode,
+		}}
+		c.lookUp(ctx, groups[1:], owners[1:], 1)
+	}
+	for _, answer := range response.Coordinators {
+		if i, asked := slices.BinarySearch(groups, answer.Key); asked {
+			owners[i] = owner{
+				broker: offsets.Broker{ID: answer.NodeID, Host: answer.Host, Port: answer.Port},
+				err:    groupError(answer.ErrorCode, "Describe", answer.Key),
+			}
+		}
+	}
+}

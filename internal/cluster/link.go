@@ -1,0 +1,198 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
+)
+
+// A link is a kgo client pinned to one address. With one for each address, seeds
+// can race and a seed's connection serves its broker too; a single kgo client
+// does neither. Concurrent requests are pipelined on the connection.
+type link struct {
+	client  *Client
+	address string
+	opened  time.Time
+
+	life context.Context //nolint:containedctx // Its cause is why the link died.
+	kill context.CancelCauseFunc
+
+	connect   sync.Once
+	connected chan struct{} // closed after TCP, TLS, ApiVersions and SASL
+	handshake time.Duration // how long those took
+	broker    *kgo.Broker
+
+	probed   chan struct{}
+	versions *kmsg.ApiVersionsResponse // set before probed is closed; nil on failure
+}
+
+// versionCaps are the highest request versions that we send.
+var versionCaps = sync.OnceValue(func() *kversion.Versions {
+	var caps kversion.Versions
+	for key := range int16(kmsg.MaxKey + 1) {
+		if request := kmsg.RequestForKey(key); request != nil {
+			caps.SetMaxKeyVersion(key, request.MaxVersion())
+		}
+	}
+	// A version that the broker lacks costs a round trip on each connection.
+	caps.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), 3)
+	// Later versions carry topic ids instead of names.
+	caps.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
+	caps.SetMaxKeyVersion(kmsg.OffsetCommit.Int16(), 9)
+	return &caps
+})
+
+// link returns the link to an address, and dials it if there is none. One that
+// never answered stays dead for a while, so that each step of a command does
+// not wait for it again.
+func (c *Client) link(address string, patience time.Duration) *link {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if l := c.links[address]; l != nil {
+		silent := errors.Is(context.Cause(l.life), errSilent) && time.Since(l.opened) < 3*patience
+		if l.alive() || silent {
+			return l
+		}
+	}
+	l := &link{client: c, address: address, opened: time.Now(), connected: make(chan struct{}), probed: make(chan struct{})}
+	l.life, l.kill = context.WithCancelCause(c.life)
+	c.links[address] = l
+	go l.open(patience)
+	return l
+}
+
+func (l *link) alive() bool { return l.life.Err() == nil }
+
+// open connects by asking for the broker's versions, which kgo does not share.
+func (l *link) open(patience time.Duration) {
+	defer close(l.probed)
+	config := l.client.config
+	client, err := kgo.NewClient(append([]kgo.Opt{
+		kgo.WithContext(l.life),
+		kgo.SeedBrokers(l.address),
+		kgo.ClientID(config.ClientID),
+		kgo.MaxVersions(versionCaps()),
+		kgo.DialTimeout(config.Timeout),
+		kgo.RequestTimeoutOverhead(l.client.stallLimit()),
+		kgo.ConnIdleTimeout(5 * time.Minute),
+		kgo.DisableClientMetrics(),
+		kgo.ProducerBatchCompression(kgo.NoCompression()),
+		kgo.WithHooks(l),
+	}, config.Options...)...)
+	if err != nil {
+		l.kill(err)
+		return
+	}
+	context.AfterFunc(l.life, client.Close)
+	l.broker = client.SeedBrokers()[0]
+
+	giveUp := time.AfterFunc(patience, func() {
+		l.kill(fmt.Errorf("%w within %v", errSilent, patience.Round(10*time.Millisecond)))
+	})
+	defer giveUp.Stop()
+	probe := kmsg.NewPtrApiVersionsRequest()
+	probe.ClientSoftwareName, probe.ClientSoftwareVersion = "kgroups", "1"
+	if response, err := l.roundTrip(l.life, probe); err != nil {
+		l.kill(err)
+	} else {
+		l.versions, _ = response.(*kmsg.ApiVersionsResponse)
+	}
+}
+
+// OnBrokerConnect implements kgo.HookBrokerConnect. It lets the first requests
+// travel with the probe instead of after it.
+func (l *link) OnBrokerConnect(_ kgo.BrokerMetadata, took time.Duration, _ net.Conn, err error) {
+	if err == nil {
+		l.connect.Do(func() {
+			l.handshake = took
+			close(l.connected)
+		})
+	}
+}
+
+// await blocks until the link is connected, or returns why it never will be.
+func (l *link) await(ctx context.Context) error {
+	select {
+	case <-l.connected:
+		return nil
+	case <-l.life.Done():
+		return l.failure(context.Cause(l.life))
+	case <-ctx.Done():
+		return l.failure(context.Cause(ctx))
+	}
+}
+
+// supports reports whether the broker knows a request, at least in one version.
+func (l *link) supports(ctx context.Context, key kmsg.Key, version int16) (bool, error) {
+	select {
+	case <-l.probed:
+	case <-ctx.Done():
+		return false, l.failure(context.Cause(ctx))
+	}
+	if l.versions == nil {
+		return false, l.failure(context.Cause(l.life))
+	}
+	for _, known := range l.versions.ApiKeys {
+		if known.ApiKey == key.Int16() {
+			return known.MaxVersion >= version, nil
+		}
+	}
+	return false, nil
+}
+
+// Request implements kmsg.Requestor, so a request's RequestWith gives a typed
+// response. It does not retry.
+func (l *link) Request(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
+	if err := l.await(ctx); err != nil {
+		return nil, err
+	}
+	response, err := l.roundTrip(ctx, request)
+	if err == nil {
+		return response, nil
+	}
+	if ctx.Err() != nil {
+		return nil, l.failure(context.Cause(ctx))
+	}
+	if known, probeErr := l.supports(ctx, kmsg.Key(request.Key()), 0); probeErr == nil && !known {
+		return nil, fmt.Errorf("%w: %s has no %s request", errUnsupported, l.address, kmsg.NameForKey(request.Key()))
+	}
+	l.kill(err)
+	return nil, l.failure(context.Cause(l.life))
+}
+
+func (l *link) roundTrip(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
+	sent := time.Now()
+	response, err := l.broker.Request(ctx, request)
+	l.client.trace(l.address, request, sent, err)
+	return response, err
+}
+
+func (l *link) failure(cause error) error {
+	return &linkError{client: l.client, address: l.address, cause: cause}
+}
+
+var traceLock sync.Mutex
+
+// trace writes the --debug line of a request. It shows none of its content.
+func (c *Client) trace(address string, request kmsg.Request, sent time.Time, err error) {
+	if c.config.Debug == nil || c.life.Err() != nil {
+		return
+	}
+	outcome := "ok"
+	if err != nil {
+		outcome = fmt.Sprintf("failed: %q", c.explain(err))
+	}
+	milliseconds := func(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+	broker := c.nameOf(address)
+	traceLock.Lock()
+	defer traceLock.Unlock()
+	_, _ = fmt.Fprintf(c.config.Debug, "debug: at %.1f ms %s v%d to %s took %.1f ms, %s\n", milliseconds(sent.Sub(c.started)),
+		kmsg.NameForKey(request.Key()), request.GetVersion(), broker, milliseconds(time.Since(sent)), outcome)
+}

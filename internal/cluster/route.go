@@ -1,0 +1,122 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// maxInFlight bounds the requests that one step pipelines to one broker.
+const maxInFlight = 256
+
+// owner is the broker that answers for an item, or why there is none.
+type owner struct {
+	broker offsets.Broker
+	err    error
+}
+
+// A batch is the items that go to one broker in one request.
+type batch[T any] struct {
+	*link
+	broker offsets.Broker
+	items  []T
+	errs   []error // one for each item, for the sender to fill in
+	retry  bool    // some earlier attempt has failed
+}
+
+// A sender makes the request of one batch. The error that it returns counts for
+// every item.
+type sender[T any] func(ctx context.Context, b batch[T]) error
+
+// toCoordinators sends each item to the coordinator of its group, and returns
+// each item's error.
+func toCoordinators[T any](ctx context.Context, c *Client, items []T, group func(T) string, batchSize int, send sender[T]) []error {
+	return route(ctx, c, items, batchSize, send, func(items []T, stale bool) []owner {
+		return c.findCoordinators(ctx, mapSlice(items, group), stale)
+	})
+}
+
+// toLeaders does the same for the leaders of partitions.
+func toLeaders[T any](ctx context.Context, c *Client, items []T, partition func(T) offsets.TopicPartition, batchSize int, send sender[T]) []error {
+	return route(ctx, c, items, batchSize, send, func(items []T, stale bool) []owner {
+		return c.leaders(ctx, mapSlice(items, partition), stale)
+	})
+}
+
+// route sends items to their owners, all brokers at once, and then again those
+// that failed for a passing reason. Items keep their order within a batch.
+func route[T any](ctx context.Context, c *Client, items []T, batchSize int, send sender[T], locate func(items []T, stale bool) []owner) []error {
+	errs := make([]error, len(items))
+	pending := make([]int, len(items))
+	for i := range pending {
+		pending[i] = i
+	}
+	pick := func(indexes []int) []T { return mapSlice(indexes, func(i int) T { return items[i] }) }
+
+	for retries := c.retrier(); len(pending) > 0; {
+		retry := retries.attempt > 0
+		shares := map[offsets.Broker][]int{}
+		for n, owner := range locate(pick(pending), retry) {
+			if errs[pending[n]] = owner.err; owner.err == nil {
+				shares[owner.broker] = append(shares[owner.broker], pending[n])
+			}
+		}
+		c.eachBatch(shares, batchSize, func(l *link, broker offsets.Broker, indexes []int) {
+			b := batch[T]{link: l, broker: broker, items: pick(indexes), errs: make([]error, len(indexes)), retry: retry}
+			err := send(ctx, b)
+			for n, i := range indexes {
+				if errs[i] = b.errs[n]; err != nil {
+					errs[i] = err
+				}
+			}
+		})
+		pending = slices.DeleteFunc(pending, func(i int) bool { return !retriable(errs[i]) })
+		if len(pending) > 0 && !retries.again(ctx, errs[pending[0]]) {
+			break
+		}
+	}
+	return errs
+}
+
+// eachBatch runs send for every batch of every broker's share, and waits.
+func (c *Client) eachBatch(shares map[offsets.Broker][]int, batchSize int, send func(*link, offsets.Broker, []int)) {
+	var brokers sync.WaitGroup
+	for broker, share := range shares {
+		l := c.linkTo(broker)
+		brokers.Go(func() {
+			var batches errgroup.Group
+			batches.SetLimit(maxInFlight)
+			for indexes := range slices.Chunk(share, batchSize) {
+				batches.Go(func() error {
+					send(l, broker, indexes)
+					return nil
+				})
+			}
+			_ = batches.Wait() // Errors travel with their items.
+		})
+	}
+	brokers.Wait()
+}
+
+// positions maps the keys of a batch's items to their places, and marks every
+// item unanswered, so that one which the broker leaves out cannot pass as done.
+func positions[T any, K comparable](b batch[T], key func(T) K) map[K]int {
+	places := make(map[K]int, len(b.items))
+	for i, item := range b.items {
+		places[key(item)] = i
+		b.errs[i] = errUnanswered
+	}
+	return places
+}
+
+func mapSlice[T, U any](items []T, convert func(T) U) []U {
+	converted := make([]U, len(items))
+	for i, item := range items {
+		converted[i] = convert(item)
+	}
+	return converted
+}

@@ -1,0 +1,183 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// OffsetsTopic is where Kafka keeps its groups.
+const OffsetsTopic = "__consumer_offsets"
+
+const (
+	topicsPerRequest = 500
+	noLeader         = -1
+)
+
+// Topic is what the cluster says of a topic.
+type Topic struct {
+	Name    string
+	ID      offsets.TopicID
+	Leaders []int32 // broker ids by partition number; -1 for none
+	Err     error
+}
+
+// Topics fetches fresh metadata. Each name has an entry, and none is created.
+func (c *Client) Topics(ctx context.Context, names []string) (map[string]*Topic, error) {
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	topics := make(map[string]*Topic, len(names))
+	for _, name := range names {
+		topics[name] = &Topic{Name: name, Err: errUnanswered}
+	}
+	var mu sync.Mutex
+	var requests errgroup.Group
+	for batch := range slices.Chunk(names, topicsPerRequest) {
+		requests.Go(func() error {
+			response, err := c.metadata(ctx, batch)
+			if err != nil {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for i := range response.Topics {
+				topic := topicOf(&response.Topics[i])
+				topics[topic.Name] = topic
+			}
+			return nil
+		})
+	}
+	if err := requests.Wait(); err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name, topic := range topics {
+		c.topics[name] = topic
+	}
+	return topics, nil
+}
+
+// TopicNames lists every topic that the user may describe, sorted.
+func (c *Client) TopicNames(ctx context.Context) ([]string, error) {
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, anyBroker{c})
+	if err != nil {
+		return nil, err
+	}
+	names := make([]string, len(response.Topics))
+	for i, topic := range response.Topics {
+		names[i] = deref(topic.Topic)
+	}
+	slices.Sort(names)
+	return names, nil
+}
+
+// metadata asks about exactly these topics, and remembers the brokers.
+func (c *Client) metadata(ctx context.Context, topics []string) (*kmsg.MetadataResponse, error) {
+	response, err := metadataRequest(topics).RequestWith(ctx, anyBroker{c})
+	if err != nil {
+		return nil, err
+	}
+	if len(response.Brokers) == 0 {
+		return nil, worded("the cluster lists no broker, so it is still starting; try again shortly", kerr.LeaderNotAvailable)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.id, c.brokers = deref(response.ClusterID), brokersOf(response)
+	return response, nil
+}
+
+func metadataRequest(topics []string) *kmsg.MetadataRequest {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = make([]kmsg.MetadataRequestTopic, len(topics)) // nil would mean all
+	for i := range topics {
+		request.Topics[i].Topic = &topics[i]
+	}
+	return request
+}
+
+func brokersOf(response *kmsg.MetadataResponse) []offsets.Broker {
+	brokers := make([]offsets.Broker, len(response.Brokers))
+	for i, broker := range response.Brokers {
+		brokers[i] = offsets.Broker{ID: broker.NodeID, Host: broker.Host, Port: broker.Port}
+	}
+	slices.SortFunc(brokers, func(a, b offsets.Broker) int { return cmp.Compare(a.ID, b.ID) })
+	return brokers
+}
+
+func topicOf(answer *kmsg.MetadataResponseTopic) *Topic {
+	topic := &Topic{Name: deref(answer.Topic), ID: answer.TopicID}
+	topic.Err = topicError(answer.ErrorCode, "Describe", topic.Name)
+	if answer.ErrorCode == kerr.UnknownTopicOrPartition.Code {
+		topic.Err = offsets.ErrTopicMissing // From metadata this is final, so it is not retried.
+	}
+	topic.Leaders = slices.Repeat([]int32{noLeader}, len(answer.Partitions))
+	for _, partition := range answer.Partitions {
+		if partition.Partition >= 0 && int(partition.Partition) < len(topic.Leaders) {
+			topic.Leaders[partition.Partition] = partition.Leader
+		}
+	}
+	return topic
+}
+
+// leaders finds the broker of each partition, from remembered metadata unless
+// that is missing or known to be stale.
+func (c *Client) leaders(ctx context.Context, partitions []offsets.TopicPartition, stale bool) []owner {
+	topics := map[string]*Topic{}
+	var unknown []string
+	c.mu.Lock()
+	for _, tp := range partitions {
+		if _, seen := topics[tp.Topic]; !seen {
+			if topics[tp.Topic] = c.topics[tp.Topic]; stale || topics[tp.Topic] == nil {
+				unknown = append(unknown, tp.Topic)
+			}
+		}
+	}
+	c.mu.Unlock()
+	fetched, err := c.Topics(ctx, unknown)
+	for _, name := range unknown {
+		topics[name] = cmp.Or(fetched[name], &Topic{Name: name, Err: err})
+	}
+
+	brokers := map[int32]offsets.Broker{}
+	c.mu.Lock()
+	for _, broker := range c.brokers {
+		brokers[broker.ID] = broker
+	}
+	c.mu.Unlock()
+	owners := make([]owner, len(partitions))
+	for i, tp := range partitions {
+		owners[i] = topics[tp.Topic].leader(tp.Partition, brokers)
+	}
+	return owners
+}
+
+func (t *Topic) leader(partition int32, brokers map[int32]offsets.Broker) owner {
+	if t.Err != nil {
+		return owner{err: t.Err}
+	}
+	if partition < 0 || int(partition) >= len(t.Leaders) {
+		return owner{err: offsets.ErrTopicMissing}
+	}
+	broker, up := brokers[t.Leaders[partition]]
+	if !up {
+		return owner{err: topicError(kerr.LeaderNotAvailable.Code, "", t.Name)}
+	}
+	return owner{broker: broker}
+}
+
+func deref(text *string) string {
+	if text == nil {
+		return ""
+	}
+	return *text
+}

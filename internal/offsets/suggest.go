@@ -1,0 +1,96 @@
+package offsets
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	maxSuggestions = 3
+	maxCorrected   = 10 // With more unknown names than this, the cause is no typo.
+)
+
+// SuggestNames adds the nearest names in the store to the error of each group
+// that was not found. It reads the store only if there is such a group.
+func SuggestNames(ctx context.Context, store Store, snapshot *Snapshot) {
+	var unknown []*Group
+	for i := range snapshot.Groups {
+		if errors.Is(snapshot.Groups[i].Err, ErrGroupNotFound) {
+			unknown = append(unknown, &snapshot.Groups[i])
+		}
+	}
+	if len(unknown) == 0 || len(unknown) > maxCorrected {
+		return
+	}
+	all, err := store.Read(ctx, Query{Choice: Choice{All: true}, SkipCommits: true, SkipMembers: true})
+	if err != nil {
+		return
+	}
+	names := make([]string, len(all.Groups))
+	for i := range all.Groups {
+		names[i] = all.Groups[i].Name
+	}
+	for _, group := range unknown {
+		if near := NearNames(group.Name, names); len(near) > 0 {
+			for i, name := range near {
+				near[i] = strconv.Quote(name)
+			}
+			group.Err = fmt.Errorf("%w; did you mean %s?", group.Err, strings.Join(near, " or "))
+		} else {
+			group.Err = fmt.Errorf("%w; `kgroups list` shows the groups", group.Err)
+		}
+	}
+}
+
+// NearNames returns the few names that look most like a mistyped one, best first.
+func NearNames(typed string, names []string) []string {
+	type candidate struct {
+		name     string
+		distance int
+	}
+	wanted := strings.ToLower(typed)
+	limit := min(1+len(wanted)/5, 3)
+	var near []candidate
+	for _, name := range names {
+		lower := strings.ToLower(name)
+		gap := max(len(lower)-len(wanted), len(wanted)-len(lower))
+		switch {
+		case name == typed:
+		case gap <= limit && editDistance(wanted, lower) <= limit:
+			near = append(near, candidate{name, editDistance(wanted, lower)})
+		case len(wanted) >= 3 && strings.Contains(lower, wanted):
+			near = append(near, candidate{name, gap})
+		}
+	}
+	slices.SortStableFunc(near, func(a, b candidate) int { return cmp.Compare(a.distance, b.distance) })
+	var best []string
+	for _, c := range near[:min(len(near), maxSuggestions)] {
+		best = append(best, c.name)
+	}
+	return best
+}
+
+// editDistance counts the bytes to insert, delete or replace to turn a into b.
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0] = i + 1
+		for j := range len(b) {
+			replace := diagonal
+			if a[i] != b[j] {
+				replace++
+			}
+			diagonal, row[j+1] = row[j+1], min(replace, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
