@@ -1,0 +1,100 @@
+package format
+
+import (
+	"slices"
+	"strings"
+)
+
+// Guard puts an apostrophe before text that a spreadsheet would run as a formula. Text that already looks
+// guarded gets one more, so that [Unguard] gives back every text exactly.
+func Guard(text string) string {
+	if needsGuard(text) {
+		return "'" + text
+	}
+	return text
+}
+
+// Unguard takes off the apostrophe that [Guard] added.
+func Unguard(cell string) string {
+	if rest, ok := strings.CutPrefix(cell, "'"); ok && needsGuard(rest) {
+		return rest
+	}
+	return cell
+}
+
+func needsGuard(text string) bool {
+	for i := range len(text) {
+		switch text[i] {
+		case '=', '+', '-', '@', '\t', '\r':
+			return true
+		case '\'', ' ': // some spreadsheets trim blanks first
+		default:
+			return false
+		}
+	}
+	return false
+}
+
+func appendCSVHeader[R any](dst []byte, columns []Column[R]) []byte {
+	for i := range columns {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = append(dst, columns[i].Key...)
+	}
+	return append(dst, '\n')
+}
+
+func appendCSVRow[R any](dst []byte, columns []Column[R], row *R, out *Output) []byte {
+	lineStart := len(dst)
+	for i := range columns {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		value, start := columns[i].Value(row), len(dst)
+		dst = value.appendBare(dst)
+		if value.class >= classText && len(dst) > start {
+			dst = protectCSVCell(dst, start, out)
+		}
+	}
+	if len(dst) == lineStart {
+		dst = append(dst, `""`...) // readers skip an empty line
+	}
+	return append(dst, '\n')
+}
+
+// protectCSVCell guards and quotes the text in dst[start:].
+func protectCSVCell(dst []byte, start int, out *Output) []byte {
+	if needsGuard(view(dst[start:])) {
+		if out.OnGuard != nil {
+			out.OnGuard(string(dst[start:]))
+		}
+		dst = slices.Insert(dst, start, '\'')
+	}
+	if out.Terminal {
+		dst, _ = escapeTail(dst, start)
+	}
+	if !needsQuotes(view(dst[start:])) {
+		return dst
+	}
+	// The quoted form is built behind the text, and then moved over it.
+	end := len(dst)
+	dst = append(dst, '"')
+	for _, b := range dst[start:end] {
+		if b == '"' {
+			dst = append(dst, '"')
+		}
+		dst = append(dst, b)
+	}
+	return slices.Delete(append(dst, '"'), start, end)
+}
+
+// needsQuotes counts the separators of other locales too, and blanks that a reader might trim.
+func needsQuotes(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c < ' ' || c == ',' || c == '"' || c == ';' {
+			return true
+		}
+	}
+	return text[0] == ' ' || text[len(text)-1] == ' '
+}

@@ -1,0 +1,108 @@
+package format
+
+import (
+	"math"
+	"slices"
+)
+
+// grid is a short table with every cell rendered, ready for tablewriter.
+type grid struct {
+	columns []*gridColumn
+	rows    int
+}
+
+type gridColumn struct {
+	header, short string
+	cells         []gridCell
+	total         string // empty for a column without one
+	numeric       bool   // some cell is a number
+	shrink        bool
+	drop          int
+	width         int
+}
+
+type gridCell struct {
+	text     string
+	style    Style
+	quantity bool // a number that reads better with thousands separators
+}
+
+func gridOf[R any](columns []Column[R], rows []R, titled bool) *grid {
+	g := &grid{rows: len(rows)}
+	for i := range columns {
+		if !titled || !columns[i].InTitle {
+			g.columns = append(g.columns, gridColumnOf(&columns[i], rows))
+		}
+	}
+	return g
+}
+
+func gridColumnOf[R any](column *Column[R], rows []R) *gridColumn {
+	c := &gridColumn{header: column.Header, short: column.Short, drop: column.Drop, cells: make([]gridCell, len(rows))}
+	var sum total
+	var text []byte
+	for i := range rows {
+		v := column.Value(&rows[i])
+		number := v.class == classInt || v.class == classFloat
+		if v.blank() && v.style == Normal {
+			v.style = Dim
+		}
+		text, _ = appendCell(text[:0], v)
+		c.cells[i] = gridCell{text: string(text), style: v.style, quantity: number && !column.Identifier}
+		c.numeric = c.numeric || number
+		sum.add(v)
+	}
+	c.shrink = column.Shrink && !c.numeric
+	if column.Total {
+		c.total, c.numeric = sum.String(), true
+	}
+	return c
+}
+
+// total adds up only positive numbers, so that one odd row cannot hide a backlog.
+type total struct {
+	whole                       int64
+	fraction                    float64
+	counted, unknown, hasFloats bool
+}
+
+func (t *total) add(v Value) {
+	switch v.class {
+	case classUnknown:
+		t.unknown = true
+	case classInt:
+		t.counted = true
+		t.whole += min(max(v.num, 0), math.MaxInt64-t.whole)
+	case classFloat:
+		t.counted, t.hasFloats = true, true
+		t.fraction += max(v.float(), 0)
+	}
+}
+
+func (t *total) String() string {
+	switch {
+	case t.unknown:
+		return "unknown"
+	case !t.counted:
+		return "-"
+	case t.hasFloats:
+		text, _ := appendCell(nil, Float(t.fraction+float64(t.whole)))
+		return separateThousands(string(text))
+	default:
+		return Number(t.whole)
+	}
+}
+
+// hasFooter is false for a single row, which is its own total.
+func (g *grid) hasFooter() bool {
+	return g.rows > 1 && slices.ContainsFunc(g.columns, func(c *gridColumn) bool { return c.total != "" })
+}
+
+// line gathers one text from each column.
+func (g *grid) line(text func(*gridColumn) string) []string {
+	line := make([]string, len(g.columns))
+	for i, column := range g.columns {
+		line[i] = text(column)
+	}
+	return line
+}

@@ -1,0 +1,215 @@
+package format
+
+import (
+	"io"
+	"iter"
+	"unicode/utf8"
+)
+
+// Field is one member of a JSON document.
+type Field struct {
+	Key   string
+	Value Value
+}
+
+// WriteDocument streams one JSON object. Each item of a list of objects has a line to itself, so that a saved
+// document can be read, searched and compared line by line.
+func WriteDocument(w io.Writer, fields ...Field) error {
+	j := jsonWriter{sink: sink{w: w}, lines: true}
+	j.fields(fields)
+	j.buf = append(j.buf, '\n')
+	return j.flush()
+}
+
+// Fields is a JSON object with the given members.
+func Fields(fields ...Field) Value {
+	return nested(func(j *jsonWriter) { j.fields(fields) })
+}
+
+// Object is a row as a JSON object, or null for nil.
+func Object[R any](columns []Column[R], row *R) Value {
+	if row == nil {
+		return Null()
+	}
+	return nested(func(j *jsonWriter) { writeObject(j, columns, row) })
+}
+
+// Objects is rows as a JSON list of objects.
+func Objects[R any](columns []Column[R], rows []R) Value {
+	return nested(func(j *jsonWriter) {
+		j.openList()
+		for i := 0; i < len(rows) && j.nextItem(i); i++ {
+			writeObject(j, columns, &rows[i])
+		}
+		j.closeList(len(rows))
+	})
+}
+
+// ObjectsFrom is [Objects] for rows that are made as they are printed.
+func ObjectsFrom[R any](columns []Column[R], rows iter.Seq[*R]) Value {
+	return nested(func(j *jsonWriter) {
+		j.openList()
+		count := 0
+		for row := range rows {
+			if !j.nextItem(count) {
+				break
+			}
+			writeObject(j, columns, row)
+			count++
+		}
+		j.closeList(count)
+	})
+}
+
+// Ints is a JSON list of numbers.
+func Ints[N integer](list []N) Value {
+	return nested(func(j *jsonWriter) {
+		j.buf = append(j.buf, '[')
+		for i, n := range list {
+			if i > 0 {
+				j.buf = append(j.buf, ',')
+			}
+			j.buf = AppendInt(j.buf, int64(n))
+		}
+		j.buf = append(j.buf, ']')
+	})
+}
+
+// jsonWriter writes nested values.
+type jsonWriter struct {
+	sink
+	lines bool // a document: list items get their own lines, and the buffer is written out between them
+	depth int
+}
+
+func (j *jsonWriter) fields(fields []Field) {
+	j.buf = append(j.buf, '{')
+	for i, field := range fields {
+		if i > 0 {
+			j.buf = append(j.buf, ',')
+		}
+		j.buf = append(AppendJSONString(j.buf, field.Key), ':')
+		if field.Value.class == classNested {
+			field.Value.nested()(j)
+		} else {
+			j.buf = field.Value.AppendJSON(j.buf)
+		}
+	}
+	j.buf = append(j.buf, '}')
+}
+
+func (j *jsonWriter) openList() {
+	j.buf = append(j.buf, '[')
+	j.depth++
+}
+
+// nextItem starts an item of a list, and reports whether writing still works.
+func (j *jsonWriter) nextItem(index int) bool {
+	if index > 0 {
+		j.buf = append(j.buf, ',')
+	}
+	j.newLine()
+	return !j.lines || j.spill()
+}
+
+func (j *jsonWriter) closeList(count int) {
+	j.depth--
+	if count > 0 {
+		j.newLine()
+	}
+	j.buf = append(j.buf, ']')
+}
+
+func (j *jsonWriter) newLine() {
+	if j.lines {
+		j.buf = appendSpaces(append(j.buf, '\n'), 2*j.depth)
+	}
+}
+
+func writeObject[R any](j *jsonWriter, columns []Column[R], row *R) {
+	j.buf = appendObject(j.buf, columns, row, j)
+}
+
+// appendObject appends a row as an object. Nested values go through the enclosing writer, if there is one.
+func appendObject[R any](dst []byte, columns []Column[R], row *R, enclosing *jsonWriter) []byte {
+	before := byte('{')
+	for i := range columns {
+		column := &columns[i]
+		if column.Key == "" {
+			continue
+		}
+		dst = append(append(append(dst, before, '"'), column.Key...), '"', ':')
+		before = ','
+		if value := column.Value(row); value.class == classNested && enclosing != nil {
+			enclosing.buf = dst
+			value.nested()(enclosing)
+			dst = enclosing.buf
+		} else {
+			dst = value.AppendJSON(dst)
+		}
+	}
+	if before == '{' {
+		dst = append(dst, '{')
+	}
+	return append(dst, '}')
+}
+
+// AppendJSON appends the value as JSON on one line.
+func (v Value) AppendJSON(dst []byte) []byte {
+	switch v.class {
+	case classNull, classUnknown:
+		return append(dst, "null"...)
+	case classInt:
+		return AppendInt(dst, v.num)
+	case classText:
+		return AppendJSONString(dst, v.text())
+	case classSeconds, classMillis:
+		return append(v.appendBare(append(dst, '"')), '"')
+	case classStrings:
+		dst = append(dst, '[')
+		for i, item := range v.strings() {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			dst = AppendJSONString(dst, item)
+		}
+		return append(dst, ']')
+	case classNested:
+		j := jsonWriter{sink: sink{buf: dst}}
+		v.nested()(&j)
+		return j.buf
+	default:
+		return v.appendBare(dst)
+	}
+}
+
+// AppendJSONString appends text in quotes. Whatever would disturb a terminal is escaped, and invalid UTF-8,
+// which JSON cannot hold, becomes U+FFFD.
+func AppendJSONString(dst []byte, text string) []byte {
+	dst = append(dst, '"')
+	if printableExcept(text, '"', '\\') {
+		return append(append(dst, text...), '"')
+	}
+	for _, r := range text {
+		switch {
+		case r == '"' || r == '\\':
+			dst = append(dst, '\\', byte(r))
+		case r == '\n':
+			dst = append(dst, `\n`...)
+		case disruptive(r):
+			dst = appendCodePoint(dst, r)
+		default:
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+	return append(dst, '"')
+}
+
+func printableExcept(text string, a, b byte) bool {
+	for i := range len(text) {
+		if c := text[i]; c-' ' > '~'-' ' || c == a || c == b {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,97 @@
+package format
+
+import (
+	"slices"
+	"strconv"
+)
+
+// appendCell appends a value as tables show it, and returns its width in terminal cells.
+func appendCell(dst []byte, v Value) ([]byte, int) {
+	start := len(dst)
+	switch {
+	case v.blank():
+		return append(dst, '-'), 1
+	case v.class == classFloat:
+		dst = strconv.AppendFloat(dst, v.float(), 'f', 1, 64)
+	case v.class >= classText:
+		if dst = v.appendBare(dst); len(dst) == start {
+			return append(dst, '-'), 1
+		}
+		return escapeTail(dst, start)
+	default:
+		dst = v.appendBare(dst)
+	}
+	return dst, len(dst) - start
+}
+
+// escapeTail escapes the text in dst[start:], and returns its width in terminal cells.
+func escapeTail(dst []byte, start int) ([]byte, int) {
+	text := view(dst[start:])
+	if printableASCII(text) {
+		return dst, len(text)
+	}
+	dst = slices.Delete(appendEscaped(dst, text), start, start+len(text))
+	return dst, Width(view(dst[start:]))
+}
+
+func appendSpaces(dst []byte, count int) []byte {
+	const spaces = "                                                                "
+	for ; count > len(spaces); count -= len(spaces) {
+		dst = append(dst, spaces...)
+	}
+	return append(dst, spaces[:count]...)
+}
+
+// plainTable is the layout of kafka-consumer-groups.sh: left-aligned columns with one space between them.
+type plainTable[R any] struct {
+	columns []Column[R]
+	widths  []int
+	scratch []byte
+}
+
+// measure sets the widths for these rows. The last column is never padded, so it needs none.
+func (t *plainTable[R]) measure(rows []R) {
+	t.widths = t.widths[:0]
+	for i := range t.columns {
+		t.widths = append(t.widths, max(t.columns[i].MinWidth, len(t.columns[i].Header)))
+	}
+	for r := range rows {
+		for i := range len(t.columns) - 1 {
+			var width int
+			t.scratch, width = appendCell(t.scratch[:0], t.columns[i].Value(&rows[r]))
+			t.widths[i] = max(t.widths[i], width)
+		}
+	}
+}
+
+func (t *plainTable[R]) appendHeader(dst []byte) []byte {
+	for i := range t.columns {
+		header := t.columns[i].Header
+		dst = append(dst, header...)
+		if i < len(t.columns)-1 {
+			dst = appendSpaces(dst, t.widths[i]-len(header)+1)
+		}
+	}
+	return append(dst, '\n')
+}
+
+func (t *plainTable[R]) appendRow(dst []byte, row *R) []byte {
+	for i := range t.columns {
+		var width int
+		dst, width = appendCell(dst, t.columns[i].Value(row))
+		if i < len(t.columns)-1 {
+			dst = appendSpaces(dst, max(t.widths[i]-width, 0)+1)
+		}
+	}
+	return append(dst, '\n')
+}
+
+func (t *plainTable[R]) write(s *sink, rows []R, header bool) {
+	t.measure(rows)
+	if header {
+		s.buf = t.appendHeader(s.buf)
+	}
+	for i := 0; i < len(rows) && s.spill(); i++ {
+		s.buf = t.appendRow(s.buf, &rows[i])
+	}
+}

@@ -1,0 +1,127 @@
+package format
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/clipperhouse/displaywidth"
+)
+
+const hexDigits = "0123456789abcdef"
+
+// disruptive reports whether a character can command a terminal, break a line, or reorder the text around it.
+func disruptive(r rune) bool {
+	return r < 0x20 || 0x7f <= r && r <= 0x9f || r == 0x061c || r == 0x200e || r == 0x200f ||
+		0x2028 <= r && r <= 0x202e || 0x2066 <= r && r <= 0x2069
+}
+
+func printableASCII(text string) bool {
+	for i := range len(text) {
+		if text[i]-' ' > '~'-' ' {
+			return false
+		}
+	}
+	return true
+}
+
+// Escape makes anybody's text safe on one line of a terminal. Control characters, bidirectional overrides and
+// invalid UTF-8 are spelled as in Go: \n, \x1b, \u202e.
+func Escape(text string) string {
+	if printableASCII(text) {
+		return text
+	}
+	return string(appendEscaped(nil, text))
+}
+
+// EscapeLines is [Escape] for a message that has line breaks of its own.
+func EscapeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Escape(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
+func appendEscaped(dst []byte, text string) []byte {
+	for len(text) > 0 {
+		r, size := utf8.DecodeRuneInString(text)
+		switch {
+		case r == '\n':
+			dst = append(dst, `\n`...)
+		case r == '\r':
+			dst = append(dst, `\r`...)
+		case r == '\t':
+			dst = append(dst, `\t`...)
+		case size == 1 && (r == utf8.RuneError || disruptive(r)):
+			dst = append(dst, '\\', 'x', hexDigits[text[0]>>4], hexDigits[text[0]&15])
+		case disruptive(r):
+			dst = appendCodePoint(dst, r)
+		default:
+			dst = append(dst, text[:size]...)
+		}
+		text = text[size:]
+	}
+	return dst
+}
+
+func appendCodePoint(dst []byte, r rune) []byte {
+	return append(dst, '\\', 'u', hexDigits[r>>12&15], hexDigits[r>>8&15], hexDigits[r>>4&15], hexDigits[r&15])
+}
+
+// Width is the number of terminal cells that escaped text takes.
+func Width(text string) int { return displaywidth.String(text) }
+
+// Shorten fits escaped text into width cells by cutting its middle, since names differ most at their ends.
+func Shorten(text string, width int) string { return shortenAt(text, width, width/2) }
+
+// shortenAt keeps up to head cells before the cut.
+func shortenAt(text string, width, head int) string {
+	left := Width(text)
+	if left <= width {
+		return text
+	}
+	if width <= 0 {
+		return ""
+	}
+	graphemes := displaywidth.StringGraphemes(text)
+	start, startWidth, end := 0, 0, 0
+	for startWidth+1+left > width && graphemes.Next() {
+		if start == end && startWidth+graphemes.Width() <= head {
+			start += len(graphemes.Value())
+			startWidth += graphemes.Width()
+		}
+		end += len(graphemes.Value())
+		left -= graphemes.Width()
+	}
+	return text[:start] + "…" + text[end:]
+}
+
+// ShellQuote joins words into a command that a shell splits into the same words.
+func ShellQuote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = quoteWord(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
+func quoteWord(word string) string {
+	const harmless = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@"
+	if word != "" && word[0] != '=' && strings.Trim(word, harmless) == "" {
+		return word
+	}
+	if Escape(word) == word {
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	// Only $'...' spells a control character without printing it.
+	quoted := []byte("$'")
+	for _, b := range []byte(word) {
+		if b < ' ' || b > '~' || b == '\'' || b == '\\' || b == '!' {
+			quoted = fmt.Appendf(quoted, `\%03o`, b)
+		} else {
+			quoted = append(quoted, b)
+		}
+	}
+	return string(quoted) + "'"
+}

@@ -1,0 +1,181 @@
+package format
+
+import (
+	"math"
+	"strconv"
+	"time"
+	"unsafe"
+)
+
+// Value is one typed cell. The zero Value is null.
+//
+// It is packed like slog.Value, so that it travels in registers and millions of them cost no allocation.
+// It refers to the text or slice that it was made from, and is used up before the next cell is asked for.
+type Value struct {
+	data  unsafe.Pointer // text, the first of a list of strings, or a nested writer
+	num   int64          // the number itself, or the length of data
+	class class
+	style Style
+}
+
+type class uint8
+
+const (
+	classNull class = iota
+	classUnknown
+	classInt
+	classFloat
+	classBool
+	classSeconds
+	classMillis
+	classText
+	classStrings
+	classRaw
+	classNested
+)
+
+// Null is a missing value: "-" in tables, empty in CSV, null in JSON.
+func Null() Value { return Value{} }
+
+// Unknown is the null of a row that failed. Unlike [Null], it makes the column's total unknown too.
+func Unknown() Value { return Value{class: classUnknown} }
+
+type integer interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint8 | ~uint16 | ~uint32
+}
+
+// Int is a whole number.
+func Int[N integer](n N) Value { return Value{class: classInt, num: int64(n)} }
+
+// IntOrNull is null for a negative number, which is how Kafka says that there is none.
+func IntOrNull[N integer](n N) Value {
+	if n < 0 {
+		return Value{}
+	}
+	return Int(n)
+}
+
+// Float is a number with a fraction, of which tables show one digit. NaN and the infinities are null.
+func Float(f float64) Value {
+	if math.IsNaN(f) || math.IsInf(f, 0) {
+		return Value{}
+	}
+	return Value{class: classFloat, num: int64(math.Float64bits(f))}
+}
+
+// Bool is true or false.
+func Bool(b bool) Value {
+	if b {
+		return Value{class: classBool, num: 1}
+	}
+	return Value{class: classBool}
+}
+
+// Text is anybody's text; each format makes it safe. Tables print "-" for an empty one.
+func Text(text string) Value {
+	return Value{class: classText, data: unsafe.Pointer(unsafe.StringData(text)), num: int64(len(text))}
+}
+
+// TextOrNull is null for empty text.
+func TextOrNull(text string) Value {
+	if text == "" {
+		return Value{}
+	}
+	return Text(text)
+}
+
+// Error is an error's message, or null for nil.
+func Error(err error) Value {
+	if err == nil {
+		return Value{}
+	}
+	return Text(err.Error()).Styled(Red)
+}
+
+// Time is an instant in RFC 3339 and UTC, to the second. The zero time is null.
+func Time(t time.Time) Value {
+	if t.IsZero() {
+		return Value{}
+	}
+	return Value{class: classSeconds, num: t.UnixMilli()}
+}
+
+// TimeMillis is [Time] with milliseconds.
+func TimeMillis(t time.Time) Value {
+	if t.IsZero() {
+		return Value{}
+	}
+	return Value{class: classMillis, num: t.UnixMilli()}
+}
+
+// UnixMillis is [TimeMillis] for one of Kafka's timestamps. A negative one is null.
+func UnixMillis(millis int64) Value {
+	if millis < 0 {
+		return Value{}
+	}
+	return Value{class: classMillis, num: millis}
+}
+
+// Strings is a list in JSON, and joined by commas elsewhere.
+func Strings[S ~string](list []S) Value {
+	return Value{class: classStrings, data: unsafe.Pointer(unsafe.SliceData(list)), num: int64(len(list))}
+}
+
+// RawJSON is valid JSON on one line, which other formats show as text. No bytes are null.
+func RawJSON(encoded []byte) Value {
+	if len(encoded) == 0 {
+		return Value{}
+	}
+	return Value{class: classRaw, data: unsafe.Pointer(unsafe.SliceData(encoded)), num: int64(len(encoded))}
+}
+
+func nested(write func(*jsonWriter)) Value {
+	return Value{class: classNested, data: unsafe.Pointer(&write)}
+}
+
+// Styled gives the value a look on terminals.
+func (v Value) Styled(style Style) Value {
+	v.style = style
+	return v
+}
+
+func (v Value) text() string              { return unsafe.String((*byte)(v.data), v.num) }
+func (v Value) strings() []string         { return unsafe.Slice((*string)(v.data), v.num) }
+func (v Value) float() float64            { return math.Float64frombits(uint64(v.num)) }
+func (v Value) nested() func(*jsonWriter) { return *(*func(*jsonWriter))(v.data) }
+
+// blank reports whether a table has nothing to show for the value.
+func (v Value) blank() bool {
+	return v.class <= classUnknown || v.num == 0 && (v.class == classText || v.class == classStrings)
+}
+
+// appendBare appends the value in full, without quotes or escapes. Null is nothing.
+func (v Value) appendBare(dst []byte) []byte {
+	switch v.class {
+	case classInt:
+		return AppendInt(dst, v.num)
+	case classFloat:
+		return strconv.AppendFloat(dst, v.float(), 'f', -1, 64)
+	case classBool:
+		return strconv.AppendBool(dst, v.num != 0)
+	case classSeconds, classMillis:
+		return appendTime(dst, v.num, v.class == classMillis)
+	case classText, classRaw:
+		return append(dst, v.text()...)
+	case classStrings:
+		for i, item := range v.strings() {
+			if i > 0 {
+				dst = append(dst, ',')
+			}
+			dst = append(dst, item...)
+		}
+		return dst
+	case classNested:
+		return v.AppendJSON(dst)
+	default:
+		return dst
+	}
+}
+
+// view reads bytes as a string for as long as they stay unchanged.
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
