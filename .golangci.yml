@@ -1,0 +1,122 @@
+version: "2"
+
+run:
+  timeout: 15m
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofumpt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/kgroups/kgroups]
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - contextcheck
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gochecknoinits
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - usestdlibvars
+    - wastedassign
+
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      # Test helpers take their context from t.
+      - path: _test\.go$|^internal/(kafkatest|bench)/
+        linters: [contextcheck]
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: exported
+          arguments: [disableChecksOnMethods, disableChecksOnConstants, disableStutteringCheck]
+        - name: context-as-argument
+          arguments: [{allowTypesBefore: "*testing.T,testing.TB"}]
+
+    # Imports run down this list and never up: cmd, completions, describe, reset, export, format,
+    # internal/offsetlog, internal/cluster, then the leaves. Each rule names what its files may not import.
+    depguard:
+      rules:
+        wiring:
+          list-mode: lax
+          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/internal/gendocs/**"]
+          deny:
+            - {pkg: github.com/kgroups/kgroups/cmd, desc: nothing lies above cmd}
+            - {pkg: github.com/spf13/viper, desc: only cmd reads settings}
+        describe:
+          list-mode: lax
+          files: ["${base-path}/describe/**", "!$test"]
+          deny:
+            - {pkg: github.com/kgroups/kgroups/completions, desc: imports run down}
+        reset:
+          list-mode: lax
+          files: ["${base-path}/reset/**", "!$test"]
+          deny:
+            - {pkg: github.com/kgroups/kgroups/completions, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/describe, desc: imports run down}
+        export:
+          list-mode: lax
+          files: ["${base-path}/export/**", "!$test"]
+          deny:
+            - {pkg: github.com/kgroups/kgroups/completions, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/describe, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/reset, desc: imports run down}
+        offsetlog:
+          list-mode: lax
+          files: ["${base-path}/internal/offsetlog/**", "!$test"]
+          deny:
+            - {pkg: github.com/kgroups/kgroups/completions, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/describe, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/reset, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/export, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/format, desc: imports run down}
+        cluster:
+          list-mode: lax
+          files: ["${base-path}/internal/cluster/**", "!$test"]
+          deny:
+            - {pkg: github.com/kgroups/kgroups/completions, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/describe, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/reset, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/export, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/format, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/internal/offsetlog, desc: imports run down}
+        format:
+          list-mode: lax
+          files: ["${base-path}/format/**"]
+          allow: [github.com/kgroups/kgroups/format]
+          deny:
+            - {pkg: github.com/kgroups/kgroups, desc: format imports nothing of ours}
+        leaves:
+          list-mode: lax
+          files: ["${base-path}/internal/offsets/**", "${base-path}/internal/segment/**", "${base-path}/internal/auth/**", "${base-path}/internal/config/**", "!$test"]
+          deny:
+            - {pkg: github.com/kgroups/kgroups/completions, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/describe, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/reset, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/export, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/format, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/internal/offsetlog, desc: imports run down}
+            - {pkg: github.com/kgroups/kgroups/internal/cluster, desc: imports run down}
+        test-support:
+          list-mode: lax
+          files: ["!$test", "!${base-path}/internal/bench/**", "!${base-path}/internal/*test/**"]
+          deny:
+            - {pkg: github.com/kgroups/kgroups/internal/kafkatest, desc: only for tests and the benchmark}
+            - {pkg: github.com/kgroups/kgroups/internal/proxy, desc: only for tests and the benchmark}
