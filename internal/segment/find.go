@@ -1,0 +1,255 @@
+package segment
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxDepth is how far below a given folder partition folders are sought:
+// enough for a folder of brokers, each with several log folders.
+const maxDepth = 4
+
+// File is one segment file.
+type File struct {
+	Path       string
+	Size       int64
+	BaseOffset int64 // from the name; -1 if that is no segment's name
+	until      int64 // if above 0, the offset from which another replica takes over
+}
+
+// Folder is the segments of one replica of one partition, in log order.
+type Folder struct {
+	Path      string
+	Topic     string // empty, and Partition -1, if the folder's name does not tell
+	Partition int32
+	Files     []File
+	Nested    bool // found below a given folder, and not given itself
+	Picked    bool // single files were given, and they are not the whole log
+}
+
+// Find resolves segment files, partition folders and folders above those.
+// It leaves out what a broker would not load, and says so in notes.
+func Find(paths []string) (folders []Folder, notes []string, err error) {
+	f := finder{index: map[string]int{}}
+	for _, path := range paths {
+		if err := f.add(path); err != nil {
+			return nil, nil, err
+		}
+	}
+	if len(f.folders) == 0 {
+		return nil, nil, cmp.Or(f.companion, errors.New("no segment file was given"))
+	}
+	for i := range f.folders {
+		f.folders[i].settle()
+	}
+	return f.folders, f.notes, nil
+}
+
+type finder struct {
+	folders   []Folder
+	index     map[string]int // by real path
+	notes     []string
+	companion error // about a given file that only accompanies a segment
+}
+
+func (f *finder) add(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return err
+	case info.IsDir():
+		found, err := f.addFolder(path, 0)
+		if err == nil && !found {
+			err = fmt.Errorf("%s holds no segment files; give a partition's folder, or the folder that log.dirs names", path)
+		}
+		return err
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file; save the segment to a file first", path)
+	case isCompanion(info.Name()):
+		// A shell pattern such as DIR/* names these along with the segments.
+		f.companion = fmt.Errorf("%s is %w; give the .log file beside it", path, ErrNotSegment)
+		return nil
+	}
+	file := File{Path: path, Size: info.Size(), BaseOffset: baseOffset(info.Name())}
+	if err := file.probe(); err != nil {
+		return err
+	}
+	identity := filepath.Dir(path)
+	if file.BaseOffset < 0 {
+		identity = path // its name gives it no place among others
+	}
+	folder := f.folder(identity, filepath.Dir(path))
+	folder.Picked = folder.Picked || len(folder.Files) == 0
+	folder.Files = append(folder.Files, file)
+	return nil
+}
+
+func (f *finder) addFolder(path string, depth int) (found bool, err error) {
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return false, err
+	}
+	files, err := liveSegments(path, entries)
+	if err != nil {
+		return false, err
+	}
+	if len(files) > 0 {
+		folder := f.folder(path, path)
+		folder.Files, folder.Nested, folder.Picked = append(folder.Files, files...), depth > 0, false
+		found = true
+	}
+	for _, entry := range entries {
+		child := filepath.Join(path, entry.Name())
+		if depth == maxDepth || entry.Name() == "lost+found" || !isFolder(child, entry) {
+			continue
+		}
+		if isDiscarded(entry.Name()) {
+			f.notes = append(f.notes, fmt.Sprintf("skipped %s, which is no live replica; name it to read it", child))
+			continue
+		}
+		below, err := f.addFolder(child, depth+1)
+		if err != nil {
+			return false, err
+		}
+		found = found || below
+	}
+	return found, nil
+}
+
+// folder returns the one Folder for all spellings of a path.
+func (f *finder) folder(identity, path string) *Folder {
+	if resolved, err := filepath.EvalSymlinks(absolute(identity)); err == nil {
+		identity = resolved
+	}
+	i, seen := f.index[identity]
+	if !seen {
+		i, f.index[identity] = len(f.folders), len(f.folders)
+		topic, partition := parseFolderName(filepath.Base(absolute(path)))
+		f.folders = append(f.folders, Folder{Path: path, Topic: topic, Partition: partition})
+	}
+	return &f.folders[i]
+}
+
+// settle orders the files, drops repeats, and sees whether picked files leave any out.
+func (f *Folder) settle() {
+	slices.SortStableFunc(f.Files, func(a, b File) int { return cmp.Compare(a.BaseOffset, b.BaseOffset) })
+	f.Files = slices.CompactFunc(f.Files, func(a, b File) bool { return a.BaseOffset == b.BaseOffset })
+	if !f.Picked || f.Files[0].BaseOffset > 0 {
+		return
+	}
+	entries, _ := os.ReadDir(f.Path) // a folder that cannot be listed shows no others
+	others, _ := liveSegments(f.Path, entries)
+	f.Picked = f.Files[0].BaseOffset == 0 && len(others) > len(f.Files)
+}
+
+// liveSegments lists the files that a broker would load from a folder.
+func liveSegments(folder string, entries []fs.DirEntry) ([]File, error) {
+	var logs, swaps []File
+	firstCleaned := int64(math.MaxInt64)
+	for _, entry := range entries {
+		file := File{Path: filepath.Join(folder, entry.Name()), BaseOffset: baseOffset(entry.Name())}
+		if file.BaseOffset < 0 {
+			continue
+		}
+		suffix := entry.Name()[offsetDigits:]
+		if suffix == ".log.cleaned" {
+			firstCleaned = min(firstCleaned, file.BaseOffset)
+		}
+		if suffix != ".log" && suffix != ".log.swap" {
+			continue
+		}
+		info, err := os.Stat(file.Path)
+		if err != nil {
+			return nil, err
+		}
+		if file.Size = info.Size(); suffix == ".log" {
+			logs = append(logs, file)
+		} else {
+			swaps = append(swaps, file)
+		}
+	}
+	for _, swap := range swaps {
+		if swap.BaseOffset >= firstCleaned {
+			continue // part of a split that never finished
+		}
+		end, err := swap.end()
+		if err != nil {
+			return nil, err
+		}
+		logs = append(slices.DeleteFunc(logs, func(log File) bool {
+			return log.BaseOffset == swap.BaseOffset || log.BaseOffset > swap.BaseOffset && log.BaseOffset < end.offset
+		}), swap)
+	}
+	return logs, nil
+}
+
+// probe refuses a file that is no segment.
+func (f File) probe() error {
+	return f.open(func(r *Reader) error {
+		_, err := r.Next(make([]byte, searchWindow))
+		if errors.Is(err, io.EOF) && r.tail > 0 && f.BaseOffset < 0 {
+			err = &Damage{File: f.Path, Err: ErrNotSegment}
+		}
+		if errors.Is(err, ErrNotSegment) {
+			return err
+		}
+		return nil
+	})
+}
+
+const offsetDigits = 20
+
+func baseOffset(name string) int64 {
+	digits, _, found := strings.Cut(name, ".log")
+	offset, err := strconv.ParseUint(digits, 10, 63)
+	if !found || len(digits) != offsetDigits || err != nil {
+		return -1
+	}
+	return int64(offset)
+}
+
+func parseFolderName(name string) (topic string, partition int32) {
+	if isDiscarded(name) {
+		name = name[:max(strings.LastIndexByte(name, '.'), 0)]
+	}
+	dash := strings.LastIndexByte(name, '-')
+	number, err := strconv.ParseUint(name[dash+1:], 10, 31)
+	if dash <= 0 || err != nil {
+		return "", -1
+	}
+	return name[:dash], int32(number)
+}
+
+// isDiscarded knows the folders of removed, moving and orphaned replicas.
+func isDiscarded(name string) bool {
+	return strings.HasSuffix(name, "-delete") || strings.HasSuffix(name, "-future") || strings.HasSuffix(name, "-stray")
+}
+
+func isCompanion(name string) bool {
+	return name == "leader-epoch-checkpoint" || name == "partition.metadata" ||
+		slices.Contains([]string{".index", ".timeindex", ".txnindex", ".snapshot"}, filepath.Ext(name))
+}
+
+func isFolder(path string, entry fs.DirEntry) bool {
+	if entry.Type()&fs.ModeSymlink == 0 {
+		return entry.IsDir()
+	}
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func absolute(path string) string {
+	if full, err := filepath.Abs(path); err == nil {
+		return full
+	}
+	return path
+}

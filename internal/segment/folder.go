@@ -1,0 +1,156 @@
+package segment
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+)
+
+// RunSize is a good size for the buffers of Scan: a run and its decoded form
+// then stay in a core's cache.
+const RunSize = 64 << 10
+
+// Size is the bytes of all files.
+func (f *Folder) Size() (size int64) {
+	for _, file := range f.Files {
+		size += file.Size
+	}
+	return size
+}
+
+// Scan reads the folder in log order, from the segment that holds an offset.
+// Each run lies in a buffer that it got from buffer. visit gets a run or
+// damage, and ends the scan by returning an error.
+func (f *Folder) Scan(from int64, buffer func() []byte, visit func(Run, *Damage) error) error {
+	for i, file := range f.Files {
+		nextBase := int64(-1)
+		if i+1 < len(f.Files) {
+			if nextBase = f.Files[i+1].BaseOffset; nextBase <= from {
+				continue
+			}
+		}
+		err := file.open(func(r *Reader) error {
+			if err := file.scan(r, buffer, visit); err != nil {
+				return err
+			}
+			// Only the last segment can have been in the middle of a write.
+			if reached := max(r.next, file.BaseOffset); r.tail > 0 && reached < nextBase {
+				missing := fmt.Errorf("the segment breaks off before offset %d, and the next one starts at %d", reached, nextBase)
+				return visit(Run{}, &Damage{File: file.Path, Position: r.size - r.tail, Err: missing})
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f File) open(read func(*Reader) error) error {
+	file, err := os.Open(f.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return read(NewReader(file, f.Path, f.Size))
+}
+
+func (f File) scan(r *Reader, buffer func() []byte, visit func(Run, *Damage) error) error {
+	for f.until == 0 || r.next < f.until {
+		run, err := r.Next(buffer())
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		damage, damaged := errors.AsType[*Damage](err)
+		if err != nil && !damaged {
+			return err
+		}
+		if f.until > 0 {
+			run.Data = Below(run.Data, f.until)
+		}
+		if err := visit(run, damage); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Below cuts whole batches short before the first that starts at or after an offset.
+func Below(data []byte, offset int64) []byte {
+	size := 0
+	for batch, err := range Batches(data) {
+		if err != nil || batch.BaseOffset >= offset {
+			break
+		}
+		size += batch.Size
+	}
+	return data[:size]
+}
+
+// logEnd ranks replicas as a leader election would: a later epoch beats a
+// longer log, whose extra records were never committed.
+type logEnd struct {
+	epoch  int32
+	offset int64
+}
+
+func (f File) end() (end logEnd, err error) {
+	buffer := make([]byte, RunSize)
+	err = f.open(func(r *Reader) error {
+		err := f.scan(r, func() []byte { return buffer }, func(Run, *Damage) error { return nil })
+		end = logEnd{r.epoch, r.next}
+		return err
+	})
+	return end, err
+}
+
+func (f *Folder) end() (logEnd, error) {
+	for _, file := range slices.Backward(f.Files) {
+		if end, err := file.end(); err != nil || end.offset > 0 {
+			return end, err
+		}
+	}
+	return logEnd{epoch: -1}, nil
+}
+
+// Merge makes one log of the replicas of a partition. It is the replica that
+// got furthest, after any earlier segments that only another one has.
+func Merge(replicas []Folder) (Folder, error) {
+	if len(replicas) == 1 {
+		return replicas[0], nil
+	}
+	type ranked struct {
+		Folder
+		end logEnd
+	}
+	ranking := make([]ranked, len(replicas))
+	for i, replica := range replicas {
+		end, err := replica.end()
+		if err != nil {
+			return Folder{}, err
+		}
+		ranking[i] = ranked{replica, end}
+	}
+	slices.SortStableFunc(ranking, func(a, b ranked) int {
+		return cmp.Or(cmp.Compare(b.end.epoch, a.end.epoch), cmp.Compare(b.end.offset, a.end.offset), cmp.Compare(b.Size(), a.Size()))
+	})
+	merged := ranking[0].Folder
+	for _, other := range ranking[1:] {
+		start := merged.Files[0].BaseOffset
+		if other.end.offset < start {
+			continue // what lies between the two is unknown, and may have deleted its keys
+		}
+		var earlier []File
+		for _, file := range other.Files {
+			if file.until = start; file.BaseOffset >= 0 && file.BaseOffset < start {
+				earlier = append(earlier, file)
+			}
+		}
+		merged.Files = append(earlier, merged.Files...)
+	}
+	return merged, nil
+}

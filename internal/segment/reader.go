@@ -1,0 +1,231 @@
+package segment
+
+import (
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+)
+
+// ErrNotSegment means that a file holds no batch at all.
+var ErrNotSegment = errors.New("not a Kafka log segment")
+
+// Damage is a place in a file that could not be read.
+type Damage struct {
+	File     string
+	Position int64
+	Skipped  int64 // bytes
+	Err      error
+}
+
+func (d *Damage) Error() string {
+	if errors.Is(d.Err, ErrNotSegment) {
+		return fmt.Sprintf("%s is %v: it holds no record batch", d.File, d.Err)
+	}
+	text := fmt.Sprintf("%s: damaged batch at byte %d: %v", d.File, d.Position, d.Err)
+	if d.Skipped > 0 {
+		text += fmt.Sprintf("; %d bytes skipped", d.Skipped)
+	}
+	return text
+}
+
+func (d *Damage) Unwrap() error { return d.Err }
+
+// Run is adjacent whole batches whose checksums match.
+type Run struct {
+	Data     []byte
+	File     string // empty when the batches came from a broker
+	Position int64  // of Data in the file
+}
+
+// Reader reads one segment file from start to end, and goes on after damage.
+type Reader struct {
+	file      io.ReaderAt
+	name      string
+	size      int64
+	position  int64
+	next      int64 // the offset after the last batch
+	epoch     int32 // the leader epoch of the last batch
+	tail      int64 // bytes at the end that hold no whole batch
+	zerosFrom int64 // where the trailing zeros begin, once known
+	effort    int64 // bytes that searches may still checksum in vain
+}
+
+// NewReader reads size bytes of file, which errors call name.
+func NewReader(file io.ReaderAt, name string, size int64) *Reader {
+	return &Reader{file: file, name: name, size: size, epoch: -1, effort: 8*size + MaxBatchBytes}
+}
+
+// Next reads the next batches into buffer, or into a new one if a single batch
+// is larger. A *Damage error can be followed by more batches. io.EOF is the
+// end, which includes a cut-off or zero-filled tail.
+func (r *Reader) Next(buffer []byte) (Run, error) {
+	data, err := r.read(buffer[:cap(buffer)], r.position)
+	if err != nil {
+		return Run{}, err
+	}
+	if len(data) == 0 {
+		return Run{}, io.EOF
+	}
+	var batch Batch
+	whole, fault := r.accept(data, &batch)
+	switch {
+	case whole > 0:
+		run := Run{Data: data[:whole], File: r.name, Position: r.position}
+		r.position += int64(whole)
+		return run, nil
+	case fault == nil:
+		// The checksum does not cover the offset, and either batch may hold the wrong one.
+		fault = fmt.Errorf("offset %d follows offset %d", batch.BaseOffset, r.next-1)
+		r.next = 0
+		return Run{}, &Damage{File: r.name, Position: r.position, Err: fault}
+	case errors.Is(fault, ErrCutOff) && len(data) < headerSize && r.position+int64(len(data)) < r.size:
+		return r.Next(make([]byte, headerSize))
+	case errors.Is(fault, ErrCutOff) && batch.Size > len(data) && r.position+int64(batch.Size) <= r.size:
+		// Check first, so that a damaged length allocates nothing.
+		if r.intact(&batch, r.position) {
+			return r.Next(make([]byte, batch.Size))
+		}
+		fault = errChecksum
+	}
+	return Run{}, r.recover(&batch, fault)
+}
+
+// accept counts the bytes of the sound batches at the start of data. The batch
+// is left at the first other one, which without a fault is out of order.
+func (r *Reader) accept(data []byte, batch *Batch) (whole int, fault error) {
+	for whole < len(data) {
+		if fault = batch.Parse(data[whole:]); fault == nil {
+			fault = batch.Verify()
+		}
+		if fault != nil || batch.BaseOffset < r.next {
+			break
+		}
+		r.next, r.epoch = batch.LastOffset+1, batch.LeaderEpoch
+		whole += batch.Size
+	}
+	return whole, fault
+}
+
+// read fills buffer from a position, up to the end of the file.
+func (r *Reader) read(buffer []byte, at int64) ([]byte, error) {
+	n, err := r.file.ReadAt(buffer[:min(int64(len(buffer)), r.size-at)], at)
+	if errors.Is(err, io.EOF) {
+		r.size, err = at+int64(n), nil // a live broker has truncated the file
+	}
+	return buffer[:n], err
+}
+
+// intact checks a batch's checksum without holding the batch in memory.
+func (r *Reader) intact(batch *Batch, at int64) bool {
+	table, from := batch.checksumCover()
+	sum := crc32.New(table)
+	size := int64(batch.Size - from)
+	n, err := io.CopyN(sum, io.NewSectionReader(r.file, at+int64(from), size), size)
+	return err == nil && n == size && sum.Sum32() == batch.CRC
+}
+
+// recover moves past a fault: to the next sound batch, or else to the end.
+func (r *Reader) recover(batch *Batch, fault error) error {
+	start := r.position
+	zerosFrom, err := r.trailingZeros()
+	if err != nil {
+		return err
+	}
+	if r.position, err = r.search(batch, zerosFrom); err != nil {
+		return err
+	}
+	switch {
+	case r.position < r.size:
+	case r.torn(batch, fault, start, zerosFrom):
+		r.tail = r.size - start
+		return io.EOF
+	case start == 0 && batch.Size == 0:
+		fault = ErrNotSegment
+	}
+	if errors.Is(fault, ErrCutOff) {
+		fault = errLength
+	}
+	return &Damage{File: r.name, Position: start, Skipped: r.position - start, Err: fault}
+}
+
+// torn reports whether the last bytes are what an unfinished write leaves.
+func (r *Reader) torn(batch *Batch, fault error, start, zerosFrom int64) bool {
+	// A sound batch may end in a few zeros, so those prove nothing.
+	const telltaleZeros = 8
+	switch {
+	case zerosFrom-start <= magicAt:
+		return true
+	case errors.Is(fault, ErrCutOff) && batch.Size > 0:
+		// A whole batch under a damaged length only looks cut off.
+		whole := *batch
+		whole.Size = int(r.size - start)
+		return !r.intact(&whole, start)
+	case errors.Is(fault, ErrCutOff):
+		return true
+	}
+	return errors.Is(fault, errChecksum) && zerosFrom <= start+int64(batch.Size)-telltaleZeros
+}
+
+const searchWindow = 32 << 10
+
+// trailingZeros finds where the zeros at the end of the unread bytes begin.
+func (r *Reader) trailingZeros() (int64, error) {
+	if r.zerosFrom > 0 {
+		return r.zerosFrom, nil
+	}
+	buffer := make([]byte, min(searchWindow, r.size))
+	for end := r.size; end > r.position; {
+		start := max(r.position, end-searchWindow)
+		data, err := r.read(buffer[:end-start], start)
+		if err != nil {
+			return 0, err
+		}
+		for i := len(data); i > 0; i-- {
+			if data[i-1] != 0 {
+				r.zerosFrom = start + int64(i)
+				return r.zerosFrom, nil
+			}
+		}
+		end = start
+	}
+	return r.position, nil
+}
+
+// search finds the first sound batch after a faulty one, or the end of the file.
+func (r *Reader) search(faulty *Batch, limit int64) (int64, error) {
+	buffer := make([]byte, min(searchWindow+headerSize, r.size))
+	// Trust the length first: a record's value may itself hold a batch.
+	if after := r.position + int64(faulty.Size); faulty.Size > 0 && after < limit {
+		if data, err := r.read(buffer[:min(headerSize, len(buffer))], after); err != nil || r.soundAt(data, after) {
+			return after, err
+		}
+	}
+	for start := r.position + 1; start < min(limit, r.size) && r.effort > 0; start += searchWindow {
+		data, err := r.read(buffer, start)
+		if err != nil {
+			return 0, err
+		}
+		for i := range min(len(data), searchWindow) {
+			if r.soundAt(data[i:], start+int64(i)) {
+				return start + int64(i), nil
+			}
+		}
+	}
+	return r.size, nil
+}
+
+func (r *Reader) soundAt(header []byte, at int64) bool {
+	// Offsets within one segment are less than this apart.
+	const offsetSpan = 1 << 32
+	var batch Batch
+	if r.effort <= 0 || batch.parseHeader(header) != nil || at+int64(batch.Size) > r.size ||
+		batch.BaseOffset < r.next || r.next > 0 && batch.BaseOffset-r.next > offsetSpan {
+		return false
+	}
+	if r.intact(&batch, at) {
+		return true
+	}
+	r.effort -= int64(batch.Size)
+	return false
+}
