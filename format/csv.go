@@ -89,12 +89,7 @@ func protectCSVCell(dst []byte, start int, out *Output) []byte {
 	return slices.Delete(append(dst, '"'), start, end)
 }
 
-// needsQuotes counts the separators of other locales too, and blanks that a reader might trim.
+// needsQuotes counts blanks that a reader might trim too.
 func needsQuotes(text string) bool {
-	for i := range len(text) {
-		if c := text[i]; c < ' ' || c == ',' || c == '"' || c == ';' {
-			return true
-		}
-	}
-	return text[0] == ' ' || text[len(text)-1] == ' '
+	return holds(text, csvSyntax) || text[0] == ' ' || text[len(text)-1] == ' '
 }

@@ -187,7 +187,7 @@ func (v Value) AppendJSON(dst []byte) []byte {
 // which JSON cannot hold, becomes U+FFFD.
 func AppendJSONString(dst []byte, text string) []byte {
 	dst = append(dst, '"')
-	if printableExcept(text, '"', '\\') {
+	if printableASCII(text) && !holds(text, jsonSyntax) {
 		return append(append(dst, text...), '"')
 	}
 	for _, r := range text {
@@ -203,13 +203,4 @@ func AppendJSONString(dst []byte, text string) []byte {
 		}
 	}
 	return append(dst, '"')
-}
-
-func printableExcept(text string, a, b byte) bool {
-	for i := range len(text) {
-		if c := text[i]; c-' ' > '~'-' ' || c == a || c == b {
-			return false
-		}
-	}
-	return true
 }

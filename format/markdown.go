@@ -43,12 +43,14 @@ func appendMarkdownRow[R any](dst []byte, columns []Column[R], row *R) []byte {
 
 // escapeMarkdown puts a backslash before each character in dst[start:] that could end the cell or start markup.
 func escapeMarkdown(dst []byte, start int) []byte {
-	if !slices.ContainsFunc(dst[start:], isMarkup) {
+	if !holds(view(dst[start:]), markup) {
 		return dst
 	}
 	end := len(dst)
-	for _, b := range dst[start:end] {
-		if isMarkup(b) {
+	text := dst[start:end]
+	for i, b := range text {
+		insideWord := b == '_' && i > 0 && i < len(text)-1 && isAlphanumeric(text[i-1]) && isAlphanumeric(text[i+1])
+		if traitsOf[b]&markup != 0 && !insideWord {
 			dst = append(dst, '\\')
 		}
 		dst = append(dst, b)
@@ -56,10 +58,6 @@ func escapeMarkdown(dst []byte, start int) []byte {
 	return slices.Delete(dst, start, end)
 }
 
-func isMarkup(b byte) bool {
-	switch b {
-	case '\\', '|', '`', '*', '_', '[', ']', '<', '>', '&', '~', '$':
-		return true
-	}
-	return false
+func isAlphanumeric(b byte) bool {
+	return '0' <= b && b <= '9' || 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z'
 }

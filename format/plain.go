@@ -9,6 +9,10 @@ import (
 func appendCell(dst []byte, v Value) ([]byte, int) {
 	start := len(dst)
 	switch {
+	case v.class == classInt:
+		dst = AppendInt(dst, v.num)
+	case v.class == classText && v.num > 0 && printableASCII(v.text()):
+		dst = append(dst, v.text()...)
 	case v.blank():
 		return append(dst, '-'), 1
 	case v.class == classFloat:
@@ -35,11 +39,12 @@ func escapeTail(dst []byte, start int) ([]byte, int) {
 }
 
 func appendSpaces(dst []byte, count int) []byte {
-	const spaces = "                                                                "
-	for ; count > len(spaces); count -= len(spaces) {
-		dst = append(dst, spaces...)
+	// A store of fixed size is cheaper than a call to copy, even if most of it is cut off again.
+	end := len(dst) + count
+	for len(dst) < end {
+		dst = append(dst, "                "...)
 	}
-	return append(dst, spaces[:count]...)
+	return dst[:end]
 }
 
 // plainTable is the layout of kafka-consumer-groups.sh: left-aligned columns with one space between them.
@@ -57,10 +62,24 @@ func (t *plainTable[R]) measure(rows []R) {
 	}
 	for r := range rows {
 		for i := range len(t.columns) - 1 {
-			var width int
-			t.scratch, width = appendCell(t.scratch[:0], t.columns[i].Value(&rows[r]))
-			t.widths[i] = max(t.widths[i], width)
+			if v := t.columns[i].Value(&rows[r]); !surelyFits(v, t.widths[i]) {
+				var width int
+				t.scratch, width = appendCell(t.scratch[:0], v)
+				t.widths[i] = max(t.widths[i], width)
+			}
 		}
+	}
+}
+
+// surelyFits spares most cells from being rendered just to be measured.
+func surelyFits(v Value, width int) bool {
+	switch v.class {
+	case classInt:
+		return v.num >= 0 && digitCount(uint64(v.num)) <= width
+	case classText:
+		return v.num <= int64(width) && printableASCII(v.text())
+	default:
+		return v.class <= classUnknown
 	}
 }
 

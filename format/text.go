@@ -10,19 +10,11 @@ import (
 
 const hexDigits = "0123456789abcdef"
 
-// disruptive reports whether a character can command a terminal, break a line, or reorder the text around it.
+// disruptive reports whether a character can command a terminal, break a line, reorder the text around it,
+// or hide in a name.
 func disruptive(r rune) bool {
-	return r < 0x20 || 0x7f <= r && r <= 0x9f || r == 0x061c || r == 0x200e || r == 0x200f ||
-		0x2028 <= r && r <= 0x202e || 0x2066 <= r && r <= 0x2069
-}
-
-func printableASCII(text string) bool {
-	for i := range len(text) {
-		if text[i]-' ' > '~'-' ' {
-			return false
-		}
-	}
-	return true
+	return r < 0x20 || 0x7f <= r && r <= 0x9f || r == 0x061c || r == 0x200b || r == 0x200e || r == 0x200f ||
+		0x2028 <= r && r <= 0x202e || 0x2066 <= r && r <= 0x2069 || r == 0xfeff
 }
 
 // Escape makes anybody's text safe on one line of a terminal. Control characters, bidirectional overrides and
