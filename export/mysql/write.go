@@ -1,0 +1,223 @@
+package mysql
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// maxRequest keeps the server's work for one request well within a timeout.
+const maxRequest = 4 << 20
+
+// limits is what a write must know about the server.
+type limits struct {
+	packet    int
+	engine    sql.NullString // null for a view
+	rollsBack bool
+}
+
+func (s *Store) inspectForWrite(ctx context.Context) error {
+	if err := s.inspect(ctx); err != nil || s.limits != nil {
+		return err
+	}
+	var found limits
+	err := s.db.QueryRowContext(ctx, "SELECT @@max_allowed_packet, t.ENGINE, e.TRANSACTIONS <=> 'YES'"+
+		" FROM information_schema.TABLES t LEFT JOIN information_schema.ENGINES e ON e.ENGINE = t.ENGINE"+
+		" WHERE t.TABLE_SCHEMA = DATABASE() AND t.TABLE_NAME = "+literal(s.table.name)).Scan(&found.packet, &found.engine, &found.rollsBack)
+	if err != nil {
+		return fmt.Errorf("finding the table's engine: %w", err)
+	}
+	s.limits = &found
+	return nil
+}
+
+// Traits implements offsets.Writer.
+func (s *Store) Traits(ctx context.Context) (offsets.Traits, error) {
+	traits := offsets.Traits{Quiet: true, OffsetsOnly: true}
+	if err := s.inspectForWrite(ctx); err != nil {
+		return traits, s.explain(err)
+	}
+	if !s.limits.engine.Valid {
+		traits.NoRollback = s.table.name + " is a view, so it is not known whether a failed write rolls back"
+	} else if !s.limits.rollsBack {
+		traits.NoRollback = fmt.Sprintf("the table %s is %s, which cannot roll back a failed write", s.table.name, s.limits.engine.String)
+	}
+	return traits, nil
+}
+
+// Check implements offsets.Writer. It reads rows only if some would be
+// created or removed.
+func (s *Store) Check(ctx context.Context, edits []offsets.Edit) error {
+	if err := s.inspect(ctx); err != nil {
+		return s.explain(err)
+	}
+	if s.table.group == "" && len(edits) > 1 {
+		return errOneGroup
+	}
+	reshapes := func(edit offsets.Edit) bool {
+		return slices.ContainsFunc(edit.Changes, func(c offsets.Change) bool { return c.Old.Committed() != c.New.Committed() })
+	}
+	if len(s.table.jobColumns()) == 0 || !slices.ContainsFunc(edits, reshapes) {
+		return nil
+	}
+	now, err := s.table.read(ctx, s.db, groupsOf(edits), "")
+	if err != nil {
+		return s.explain(err)
+	}
+	return s.table.checkOtherColumns(now, edits)
+}
+
+var errOneGroup = errors.New("the table has no group column, so it holds one group; name only one")
+
+func (t *table) checkOtherColumns(now *contents, edits []offsets.Edit) (lossy error) {
+	required := slices.DeleteFunc(t.jobColumns(), func(c column) bool { return !c.required() })
+	for _, edit := range edits {
+		for _, change := range edit.Changes {
+			r, exists := now.get(t.key(edit.Group, change.TopicPartition))
+			if !exists && change.New.Committed() && len(required) > 0 {
+				return fmt.Errorf("%s has no row, and a new one needs a value for %s; insert it by hand, or leave it out with --topic",
+					change.TopicPartition, columnNames(required))
+			}
+			if lossy == nil && r.holdsMore && !change.New.Committed() {
+				lossy = fmt.Errorf("%w: the row of %s also holds %s, and a backup keeps only the offset",
+					offsets.ErrLossy, change.TopicPartition, columnNames(t.jobColumns()))
+			}
+		}
+	}
+	return lossy
+}
+
+// Write implements offsets.Writer. All edits are one transaction.
+func (s *Store) Write(ctx context.Context, edits []offsets.Edit) {
+	if len(edits) == 0 {
+		return
+	}
+	if err := s.write(ctx, edits); err != nil {
+		err = s.explain(err)
+		for i := range edits {
+			edits[i].Fail(err)
+		}
+	}
+}
+
+func (s *Store) write(ctx context.Context, edits []offsets.Edit) error {
+	if err := s.inspectForWrite(ctx); err != nil {
+		return err
+	}
+	tx, err := s.db.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer tx.Rollback() //nolint:errcheck // Without a commit the server rolls back anyway.
+	rows, err := s.table.read(ctx, tx, groupsOf(edits), " FOR UPDATE")
+	if err != nil {
+		return err
+	}
+	statements, err := s.table.apply(rows, edits)
+	if err != nil {
+		return err
+	}
+	// Without strict mode the server would cut a name or an offset to fit.
+	statements = slices.Insert(statements, 0, "SET SESSION sql_mode='STRICT_ALL_TABLES'")
+	for _, request := range pack(statements, min(s.limits.packet/2, maxRequest)) {
+		if _, err := tx.ExecContext(ctx, request); err != nil {
+			return err
+		}
+	}
+	if err := s.table.verify(ctx, tx, rows, edits); err != nil {
+		return err
+	}
+	if err := tx.Commit(); err != nil {
+		return fmt.Errorf("the write may or may not have happened: %w", err)
+	}
+	return nil
+}
+
+// apply compares the edits with the locked rows, changes rows into what the
+// table must hold afterwards, and returns the statements that bring that about.
+func (t *table) apply(rows *contents, edits []offsets.Edit) ([]string, error) {
+	if t.group == "" && len(edits) > 1 {
+		return nil, errOneGroup
+	}
+	var statements []string
+	deleted := map[string]bool{}
+	for _, edit := range edits {
+		w := &topicWrite{}
+		for _, change := range edit.Changes {
+			if change.Topic != w.topic {
+				statements = append(statements, t.statements(w)...)
+				w = &topicWrite{group: edit.Group, topic: change.Topic}
+			}
+			if err := w.add(rows, t.key(edit.Group, change.TopicPartition), change); err != nil {
+				return nil, fmt.Errorf("group %q: %w", edit.Group, err)
+			}
+		}
+		statements = append(statements, t.statements(w)...)
+		deleted[t.key(edit.Group, offsets.TopicPartition{}).group] = edit.Delete
+	}
+	for key := range rows.rows {
+		if deleted[key.group] {
+			return nil, fmt.Errorf("%w: %s has a row that the plan did not see; stop the job and plan again", offsets.ErrMoved, key.TopicPartition)
+		}
+	}
+	return statements, nil
+}
+
+func (w *topicWrite) add(rows *contents, key rowKey, change offsets.Change) error {
+	r, exists := rows.get(key)
+	if err := change.Expect(r.Commit); err != nil {
+		return err
+	}
+	switch {
+	case change.New.Committed() && exists:
+		w.updates = append(w.updates, cell{r.partition, change.New.Offset})
+	case change.New.Committed():
+		w.inserts = append(w.inserts, cell{strconv.Itoa(int(key.Partition)), change.New.Offset})
+	case exists:
+		w.deletes = append(w.deletes, cell{partition: r.partition})
+	}
+	if r.Offset = change.New.Offset; r.Committed() {
+		rows.rows[key] = r
+	} else {
+		delete(rows.rows, key)
+	}
+	return nil
+}
+
+// verify reads the rows again before the commit, since a trigger or a column's
+// type can turn a statement into something other than it says.
+func (t *table) verify(ctx context.Context, tx *sql.Tx, want *contents, edits []offsets.Edit) error {
+	got, err := t.read(ctx, tx, groupsOf(edits), " FOR UPDATE")
+	if err != nil {
+		return err
+	}
+	for _, side := range []*contents{want, got} {
+		for key := range side.rows {
+			wanted, _ := want.get(key)
+			if stored, _ := got.get(key); stored.Offset != wanted.Offset {
+				return fmt.Errorf("the table did not store %s of group %q as it was written; check its triggers and column types", key.TopicPartition, key.group)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *table) key(group string, tp offsets.TopicPartition) rowKey {
+	if t.group == "" {
+		group = ""
+	}
+	return rowKey{group, tp}
+}
+
+func groupsOf(edits []offsets.Edit) []string {
+	groups := make([]string, len(edits))
+	for i := range edits {
+		groups[i] = edits[i].Group
+	}
+	return groups
+}

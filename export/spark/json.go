@@ -1,0 +1,98 @@
+package spark
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// ErrNotOffsets is JSON of another shape than Spark's Kafka offsets.
+var ErrNotOffsets = errors.New(`not Spark's Kafka offsets, which look like {"topic":{"0":23}}`)
+
+// ParseOffsets reads Spark's Kafka offsets, {"topic":{"0":23}}, into sorted
+// commits. A value that is no offset is an error on its commit.
+func ParseOffsets(data []byte) ([]offsets.Commit, error) {
+	var topics map[string]map[string]json.RawMessage
+	var wrongType *json.UnmarshalTypeError
+	if err := json.Unmarshal(data, &topics); errors.As(err, &wrongType) {
+		return nil, ErrNotOffsets
+	} else if err != nil {
+		return nil, fmt.Errorf("broken JSON: %w", err)
+	}
+	var commits []offsets.Commit
+	for topic, partitions := range topics {
+		for key, value := range partitions {
+			partition, ok := offsets.ParsePartition(key)
+			if !ok {
+				return nil, ErrNotOffsets
+			}
+			commits = append(commits, offsets.ParseCommit(offsets.TopicPartition{Topic: topic, Partition: partition}, string(value)))
+		}
+	}
+	offsets.SortCommits(commits)
+	return commits, nil
+}
+
+// StartingOffsets writes a group's offsets as Spark's startingOffsets option.
+// partitions holds the partition count of each chosen topic. Spark fails a
+// query unless the option names exactly the partitions that it subscribes to,
+// so anything less is refused.
+func StartingOffsets(group *offsets.Group, partitions map[string]int32) ([]byte, error) {
+	var gaps []string
+	topics := make(map[string]json.RawMessage, len(partitions))
+	for _, topic := range slices.Sorted(maps.Keys(partitions)) {
+		object, missing := topicOffsets(group, topic, partitions[topic])
+		topics[topic] = object
+		if partitions[topic] == 0 {
+			gaps = append(gaps, topic+" is not in the cluster")
+		} else if len(missing) > 0 {
+			gaps = append(gaps, "there is no offset for "+topic+":"+spellRanges(missing))
+		}
+	}
+	if len(gaps) > 0 {
+		return nil, fmt.Errorf("startingOffsets must name every partition of its topics, but %s", strings.Join(gaps, ", and "))
+	}
+	if len(topics) == 0 {
+		return nil, fmt.Errorf("group %q has no offsets", group.Name)
+	}
+	return json.Marshal(topics)
+}
+
+// topicOffsets writes the object itself, since a map would put 10 before 2.
+func topicOffsets(group *offsets.Group, topic string, count int32) (object []byte, missing []int32) {
+	object = append(object, '{')
+	for partition := range count {
+		commit, _ := group.Commit(offsets.TopicPartition{Topic: topic, Partition: partition})
+		if !commit.Committed() {
+			missing = append(missing, partition)
+		}
+		if partition > 0 {
+			object = append(object, ',')
+		}
+		object = fmt.Appendf(object, `"%d":%d`, partition, commit.Offset)
+	}
+	return append(object, '}'), missing
+}
+
+// spellRanges writes sorted numbers as --topic takes them: 0,4-7.
+func spellRanges(numbers []int32) string {
+	var ranges []string
+	for len(numbers) > 0 {
+		last := 0
+		for last+1 < len(numbers) && numbers[last+1] == numbers[last]+1 {
+			last++
+		}
+		text := strconv.Itoa(int(numbers[0]))
+		if last > 0 {
+			text += "-" + strconv.Itoa(int(numbers[last]))
+		}
+		ranges, numbers = append(ranges, text), numbers[last+1:]
+	}
+	return strings.Join(ranges, ",")
+}

@@ -1,0 +1,211 @@
+// Package storeurl parses the addresses of stores on the network:
+//
+//	scheme://[user[:password]@]host[:port][,host...][/path][?option=value&...]
+//
+// net/url does not serve: it takes no list of hosts, and its errors quote
+// their input. In a malformed address any part may be the password, so no
+// error from here quotes any part.
+package storeurl
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Syntax is what one scheme allows.
+type Syntax struct {
+	Scheme      string
+	DefaultPort string
+	Options     []string
+	Example     string // ends every error
+}
+
+// URL is a parsed address, with its percent escapes undone.
+type URL struct {
+	Scheme   string
+	User     string
+	Password string
+	Hosts    []string // host:port
+	Path     string   // without leading and trailing slashes
+	Options  map[string]string
+}
+
+var errEscape = errors.New("a reserved character is not escaped; write / as %2F, ? as %3F, @ as %40, = as %3D, ; as %3B and % as %25")
+
+// Parse reads an address.
+func (s Syntax) Parse(address string) (*URL, error) {
+	u, err := s.parse(strings.TrimSpace(address))
+	if err != nil {
+		return nil, s.Invalid(err)
+	}
+	return u, nil
+}
+
+// Invalid explains what is wrong with an address, and shows a right one.
+func (s Syntax) Invalid(cause error) error {
+	return fmt.Errorf("bad %s:// address: %w (for example %s)", s.Scheme, cause, s.Example)
+}
+
+func (s Syntax) parse(address string) (*URL, error) {
+	scheme, rest, found := strings.Cut(address, "://")
+	if !found || !strings.EqualFold(scheme, s.Scheme) {
+		return nil, fmt.Errorf("it must begin with %s://", s.Scheme)
+	}
+	u := &URL{Scheme: s.Scheme}
+	var err error
+	if at := strings.LastIndexByte(rest, '@'); at >= 0 {
+		if u.User, u.Password, err = parseLogin(rest[:at]); err != nil {
+			return nil, err
+		}
+		rest = rest[at+1:]
+	}
+	rest, query, _ := strings.Cut(rest, "?")
+	hosts, path, _ := strings.Cut(rest, "/")
+	for host := range strings.SplitSeq(hosts, ",") {
+		if host, err = s.parseHost(strings.TrimSpace(host)); err != nil {
+			return nil, err
+		}
+		u.Hosts = append(u.Hosts, host)
+	}
+	if path, err = unescape(path, "=;"); err != nil {
+		return nil, err
+	}
+	u.Path = strings.Trim(path, "/")
+	if u.Options, err = s.parseOptions(query); err != nil {
+		return nil, err
+	}
+	return u, nil
+}
+
+func parseLogin(login string) (user, password string, err error) {
+	user, password, _ = strings.Cut(login, ":")
+	user, userErr := unescape(user, "/?=;")
+	password, passwordErr := unescape(password, "/?")
+	switch {
+	case userErr != nil || passwordErr != nil:
+		return "", "", errEscape
+	case user == "" || strings.Contains(user, ":"):
+		return "", "", errors.New("before the @ comes USER or USER:PASSWORD")
+	}
+	return user, password, nil
+}
+
+func (s Syntax) parseHost(text string) (string, error) {
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		host, port, err = net.SplitHostPort(text + ":" + s.DefaultPort)
+	}
+	if err != nil || !isHost(host) {
+		return "", errors.New("after the // or the @ comes HOST or HOST:PORT")
+	}
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		return "", errors.New("the port is not a number from 1 to 65535, or the @ after the password is missing")
+	}
+	return net.JoinHostPort(host, port), nil
+}
+
+func isHost(host string) bool {
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return ip.Zone() == ""
+	}
+	return host != "" && strings.Trim(host, alphanumerics+"._-") == ""
+}
+
+func (s Syntax) parseOptions(query string) (map[string]string, error) {
+	options := map[string]string{}
+	for i, option := range strings.FieldsFunc(query, func(r rune) bool { return r == '&' }) {
+		name, value, _ := strings.Cut(option, "=")
+		name = strings.ToLower(name)
+		if !slices.Contains(s.Options, name) {
+			return nil, fmt.Errorf("option %d after the ? is none of %s", i+1, strings.Join(s.Options, ", "))
+		}
+		if options[name] != "" {
+			return nil, fmt.Errorf("the option %s is given twice", name)
+		}
+		value, err := unescape(value, "=;?")
+		if err != nil {
+			return nil, err
+		}
+		if value == "" {
+			return nil, fmt.Errorf("the option %s has no value", name)
+		}
+		options[name] = value
+	}
+	return options, nil
+}
+
+// unescape refuses the reserved characters, since they show that one part of
+// the address, perhaps a password, has run into another.
+func unescape(text, reserved string) (string, error) {
+	plain, err := url.PathUnescape(text)
+	if err != nil || strings.ContainsAny(text, reserved) {
+		return "", errEscape
+	}
+	return plain, nil
+}
+
+// String gives the address in one canonical spelling, without the password.
+func (u URL) String() string {
+	address := u.Scheme + "://"
+	if u.User != "" {
+		address += escape(u.User, "") + "@"
+	}
+	address += strings.Join(u.Hosts, ",")
+	if u.Path != "" {
+		address += "/" + escape(u.Path, "/")
+	}
+	separator := "?"
+	for _, name := range slices.Sorted(maps.Keys(u.Options)) {
+		address += separator + name + "=" + escape(u.Options[name], "/{}:")
+		separator = "&"
+	}
+	return address
+}
+
+const alphanumerics = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+
+func escape(text, keep string) string {
+	var escaped []byte
+	for _, c := range []byte(text) {
+		if strings.IndexByte(alphanumerics+"._-"+keep, c) >= 0 {
+			escaped = append(escaped, c)
+		} else {
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		}
+	}
+	return string(escaped)
+}
+
+// Redact hides whatever could be a password in text that was perhaps meant as
+// an address: from the first colon after the scheme to the last @, and all
+// that follows "password=" or "pwd=". Other text comes back unchanged.
+func Redact(text string) string {
+	const hidden = "xxxxx"
+	for i := range len(text) {
+		if text[i] == '=' && endsInPasswordKey(text[:i]) {
+			text = text[:i+1] + hidden
+			break
+		}
+	}
+	at := strings.LastIndexByte(text, '@')
+	start := 0
+	if scheme := strings.Index(text, "://"); scheme >= 0 && scheme < at && !strings.Contains(strings.TrimPrefix(text[:scheme], "jdbc:"), ":") {
+		start = scheme + len("://")
+	}
+	if colon := strings.IndexByte(text[start:], ':'); colon >= 0 && start+colon < at {
+		return text[:start+colon+1] + hidden + text[at:]
+	}
+	return text
+}
+
+func endsInPasswordKey(text string) bool {
+	tail := strings.ToLower(text[max(0, len(text)-len("password")):])
+	return tail == "password" || strings.HasSuffix(tail, "passwd") || strings.HasSuffix(tail, "pwd")
+}

@@ -1,0 +1,165 @@
+package zookeeper
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+const (
+	groupField     = "{group}"
+	topicField     = "{topic}"
+	partitionField = "{partition}"
+
+	consumersTemplate = "/consumers/{group}/offsets/{topic}/{partition}"
+)
+
+// layout is a path template below a chroot.
+type layout struct {
+	root     string // the path before the first field; empty for "/"
+	segments []segment
+
+	// standard is the layout of Kafka's old consumer, which also registers
+	// its members and nests the nodes of a group that has a slash in its name.
+	standard bool
+	hasGroup bool
+}
+
+// segment is one level of a template.
+type segment struct {
+	text    string
+	pattern *regexp.Regexp // nil if the text has no field
+}
+
+// node is a path, with the fields that the template has bound so far.
+type node struct {
+	path  string
+	group string
+	offsets.TopicPartition
+}
+
+func parseLayout(chroot, template string) (*layout, error) {
+	if template == "" {
+		template = consumersTemplate
+	}
+	template = "/" + strings.Trim(template, "/")
+	if strings.Count(template, topicField) != 1 || strings.Count(template, partitionField) != 1 || strings.Count(template, groupField) > 1 {
+		return nil, errors.New("path= needs {topic} and {partition} once each, and {group} at most once")
+	}
+	l := &layout{standard: template == consumersTemplate, hasGroup: strings.Contains(template, groupField)}
+	if chroot != "" {
+		l.root = "/" + chroot
+	}
+	if !validPath(l.root + template) {
+		return nil, errors.New("the path has an empty part, or one that ZooKeeper does not allow")
+	}
+	for text := range strings.SplitSeq(template[1:], "/") {
+		seg, err := parseSegment(text)
+		if err != nil {
+			return nil, err
+		}
+		if seg.pattern == nil && l.segments == nil {
+			l.root += "/" + text
+		} else {
+			l.segments = append(l.segments, seg)
+		}
+	}
+	return l, nil
+}
+
+func parseSegment(text string) (segment, error) {
+	between := strings.NewReplacer(groupField, "\x00", topicField, "\x00", partitionField, "\x00").Replace(text)
+	switch {
+	case strings.ContainsAny(between, "{}"):
+		return segment{}, errors.New("the fields of path= are {group}, {topic} and {partition}")
+	case strings.Contains(between, "\x00\x00"):
+		return segment{}, errors.New("two fields of path= need a separator between them")
+	case strings.Contains(text, groupField) && strings.Contains(text, topicField):
+		return segment{}, errors.New("{group} and {topic} need a / between them, or their names could not be told apart")
+	case between == text:
+		return segment{text: text}, nil
+	}
+	pattern, err := regexp.Compile("^" + strings.NewReplacer(
+		regexp.QuoteMeta(groupField), `(?P<group>.+)`,
+		regexp.QuoteMeta(topicField), `(?P<topic>.+)`,
+		regexp.QuoteMeta(partitionField), `(?P<partition>[0-9]+)`,
+	).Replace(regexp.QuoteMeta(text)) + "$")
+	if err != nil {
+		return segment{}, fmt.Errorf("path=: %w", err)
+	}
+	return segment{text: text, pattern: pattern}, nil
+}
+
+// match binds the fields of a child of parent, if its name fits.
+func (s segment) match(parent node, name string) (node, bool) {
+	values := s.pattern.FindStringSubmatch(name)
+	child, ok := parent, values != nil
+	child.path += "/" + name
+	for i := 1; ok && i < len(values); i++ {
+		switch s.pattern.SubexpNames()[i] {
+		case "group":
+			child.group = values[i]
+		case "topic":
+			child.Topic = values[i]
+		case "partition":
+			child.Partition, ok = offsets.ParsePartition(values[i])
+		}
+	}
+	return child, ok
+}
+
+// path is the node that holds one offset.
+func (l *layout) path(group string, tp offsets.TopicPartition) string {
+	path := l.root
+	for _, seg := range l.segments {
+		// The group goes in last, since only its name may look like a field.
+		text := strings.Replace(seg.text, partitionField, strconv.Itoa(int(tp.Partition)), 1)
+		text = strings.Replace(text, topicField, tp.Topic, 1)
+		path += "/" + strings.Replace(text, groupField, group, 1)
+	}
+	return path
+}
+
+// holds reports whether a group of this name has nodes of its own, which no
+// other group's could be taken for.
+func (l *layout) holds(group string) bool {
+	if !l.hasGroup {
+		return true
+	}
+	for i, part := range strings.Split(group, "/") {
+		if i > 0 && (!l.standard || isGroupPart(part)) {
+			return false
+		}
+	}
+	return validPath("/" + group)
+}
+
+// isShared reports whether other groups' nodes may lie below dir, which is a
+// parent of one of this group's.
+func (l *layout) isShared(group, dir string) bool {
+	level := slices.IndexFunc(l.segments, func(seg segment) bool { return strings.Contains(seg.text, groupField) })
+	return strings.Count(dir, "/") <= strings.Count(l.root, "/")+level+strings.Count(group, "/")
+}
+
+// isGroupPart tells the old consumer's nodes from those of a nested group.
+func isGroupPart(name string) bool { return name == "offsets" || name == "ids" || name == "owners" }
+
+// validPath applies ZooKeeper's rules, which the library does not apply to a Multi.
+func validPath(path string) bool {
+	for name := range strings.SplitSeq(path[1:], "/") {
+		if name == "" || name == "." || name == ".." {
+			return false
+		}
+	}
+	return !strings.ContainsFunc(path, func(r rune) bool {
+		return unicode.IsControl(r) || r >= 0xd800 && r <= 0xf8ff || r >= 0xfff0
+	})
+}
+
+func parentOf(path string) string { return path[:strings.LastIndexByte(path, '/')] }

@@ -1,0 +1,220 @@
+package zookeeper
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// Read implements offsets.Store.
+func (s *Store) Read(ctx context.Context, query offsets.Query) (*offsets.Snapshot, error) {
+	s.seen = nil
+	if err := s.connect(ctx); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.url, err)
+	}
+	r := &reading{Store: s, query: query, groups: map[string]*offsets.Group{}}
+	r.snapshot.TakenAt = time.Now()
+	if err := r.readTree(ctx); err != nil {
+		return nil, fmt.Errorf("%s: %w", s.url, err)
+	}
+	return r.finish(), nil
+}
+
+// reading is one Read under way.
+type reading struct {
+	*Store
+	query    offsets.Query
+	groups   map[string]*offsets.Group
+	strays   []string // nodes that stand where a partition should
+	snapshot offsets.Snapshot
+}
+
+func (r *reading) readTree(ctx context.Context) error {
+	tops, segments := []node{{path: r.layout.root}}, r.layout.segments
+	if r.layout.standard {
+		parts, err := r.findGroups(ctx)
+		if err != nil {
+			return err
+		}
+		if !r.query.SkipMembers {
+			if err := r.readMembers(ctx, parts["ids"], parts["owners"]); err != nil {
+				return err
+			}
+		}
+		if tops, segments = parts["offsets"], segments[2:]; r.query.SkipCommits {
+			tops = nil
+		}
+	}
+	if err := r.readCommits(ctx, tops, segments); err != nil || len(r.groups) > 0 {
+		return err
+	}
+	return r.explainEmpty(ctx)
+}
+
+// findGroups finds the chosen groups of the standard layout, and returns their
+// offsets, ids and owners nodes under those names.
+func (r *reading) findGroups(ctx context.Context) (map[string][]node, error) {
+	var level []node
+	if r.query.Open() {
+		level = []node{{path: r.layout.root}}
+	} else {
+		for _, name := range r.query.Names {
+			if r.layout.holds(name) {
+				level = append(level, node{path: r.layout.root + "/" + name, group: name})
+			}
+		}
+	}
+	parts := map[string][]node{}
+	for len(level) > 0 {
+		var next []node
+		err := r.list(ctx, level, func(parent node, name string) {
+			child := node{path: parent.path + "/" + name, group: parent.group}
+			if parent.group == "" || !isGroupPart(name) {
+				if child.group = path.Join(parent.group, name); r.query.Open() {
+					next = append(next, child)
+				}
+			} else if r.query.Includes(parent.group) {
+				r.group(parent.group)
+				parts[name] = append(parts[name], child)
+			}
+		})
+		if err != nil {
+			return nil, err
+		}
+		level = next
+	}
+	return parts, nil
+}
+
+func (r *reading) readCommits(ctx context.Context, tops []node, segments []segment) error {
+	leaves, values, err := r.readLeaves(ctx, tops, segments)
+	if err != nil {
+		return err
+	}
+	r.seen = make(map[string]reply[[]byte], len(leaves))
+	for i, leaf := range leaves {
+		if values[i].exists {
+			r.seen[leaf.path] = values[i]
+			group := r.group(leaf.group)
+			group.Commits = append(group.Commits, commitOf(leaf.TopicPartition, values[i]))
+		}
+	}
+	return nil
+}
+
+func commitOf(tp offsets.TopicPartition, value reply[[]byte]) offsets.Commit {
+	if !value.exists || value.denied != nil {
+		return offsets.Commit{TopicPartition: tp, Position: offsets.NoCommit(), Err: value.denied}
+	}
+	return offsets.ParseCommit(tp, string(value.value))
+}
+
+// readLeaves follows the segments down from level, and reads the nodes at the end.
+func (r *reading) readLeaves(ctx context.Context, level []node, segments []segment) ([]node, []reply[[]byte], error) {
+	for _, seg := range segments {
+		var err error
+		if level, err = r.descend(ctx, level, seg); err != nil {
+			return nil, nil, err
+		}
+	}
+	values, err := ask(ctx, r.session, pathsOf(level), r.session.conn.Get)
+	return level, values, err
+}
+
+func (r *reading) descend(ctx context.Context, level []node, seg segment) ([]node, error) {
+	var next []node
+	if seg.pattern == nil {
+		for _, parent := range level {
+			parent.path += "/" + seg.text
+			next = append(next, parent)
+		}
+		return next, nil
+	}
+	err := r.list(ctx, level, func(parent node, name string) {
+		child, fits := seg.match(parent, name)
+		if fits && (child.group == "" || r.query.Includes(child.group)) {
+			next = append(next, child)
+		} else if !fits && strings.Contains(seg.text, partitionField) {
+			r.strays = append(r.strays, child.path)
+		}
+	})
+	return next, err
+}
+
+// list visits the children of all parents. A denied parent costs only its group.
+func (r *reading) list(ctx context.Context, parents []node, visit func(parent node, name string)) error {
+	replies, err := ask(ctx, r.session, pathsOf(parents), r.session.conn.Children)
+	if err != nil {
+		return err
+	}
+	for i, parent := range parents {
+		switch denied := replies[i].denied; {
+		case denied == nil:
+			for _, name := range replies[i].value {
+				visit(parent, name)
+			}
+		case parent.path == r.layout.root:
+			return denied
+		case parent.group == "":
+			r.snapshot.Gaps = append(r.snapshot.Gaps, denied)
+		case r.query.Includes(parent.group):
+			group := r.group(parent.group)
+			group.Err = cmp.Or(group.Err, denied)
+		}
+	}
+	return nil
+}
+
+// explainEmpty keeps a mistyped path from passing for a store without groups.
+func (r *reading) explainEmpty(ctx context.Context) error {
+	replies, err := ask(ctx, r.session, []string{"/" + r.url.Path, r.layout.root}, r.session.conn.Exists)
+	switch {
+	case err != nil:
+		return err
+	case !replies[0].value:
+		return errNoChroot
+	case !replies[1].value:
+		r.snapshot.Notes = append(r.snapshot.Notes,
+			fmt.Sprintf("ZooKeeper has no node %s; if the offsets are elsewhere, add a chroot or path= to the address", r.layout.root))
+	}
+	return nil
+}
+
+func (r *reading) group(name string) *offsets.Group {
+	if r.groups[name] == nil {
+		r.groups[name] = &offsets.Group{Name: name}
+	}
+	return r.groups[name]
+}
+
+func (r *reading) finish() *offsets.Snapshot {
+	snapshot := r.snapshot
+	if nameless := r.groups[""]; nameless != nil {
+		snapshot.Groups = r.query.Adopt(path.Base(cmp.Or(r.layout.root, "zookeeper")), nameless.Commits)
+	} else {
+		for _, group := range r.groups {
+			snapshot.Groups = append(snapshot.Groups, *group)
+		}
+		snapshot.Groups = r.query.Pick(snapshot.Groups)
+	}
+	if len(r.strays) > 0 {
+		snapshot.Notes = append(snapshot.Notes,
+			fmt.Sprintf("left out %d ZooKeeper node(s) whose name is no partition number, such as %q", len(r.strays), slices.Min(r.strays)))
+	}
+	snapshot.Sort()
+	return &snapshot
+}
+
+func pathsOf(nodes []node) []string {
+	paths := make([]string, len(nodes))
+	for i := range nodes {
+		paths[i] = nodes[i].path
+	}
+	return paths
+}
