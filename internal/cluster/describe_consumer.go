@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -16,6 +17,9 @@ func describeConsumer(ctx context.Context, b batch[*description]) error {
 	request.Groups = mapSlice(b.items, (*description).name)
 	response, err := request.RequestWith(ctx, b)
 	if err != nil {
+		return err
+	}
+	if err := nameTopics(ctx, b, response.Groups); err != nil {
 		return err
 	}
 	unpack := func(t kmsg.AssignmentTopicPartition) (string, []int32) { return t.Topic, t.Partitions }
@@ -41,5 +45,39 @@ func describeConsumer(ctx context.Context, b batch[*description]) error {
 			}),
 		}, answer.ErrorCode
 	})
+	return nil
+}
+
+// nameTopics looks up the topics that an assignment gives only by id. Kafka
+// sends both id and name, but not every implementation of its protocol does.
+func nameTopics(ctx context.Context, broker kmsg.Requestor, groups []kmsg.ConsumerGroupDescribeResponseGroup) error {
+	unnamed := map[[16]byte][]*string{}
+	for _, group := range groups {
+		for _, member := range group.Members {
+			for _, topics := range [][]kmsg.AssignmentTopicPartition{member.Assignment.TopicPartitions, member.TargetAssignment.TopicPartitions} {
+				for i := range topics {
+					if topics[i].Topic == "" {
+						unnamed[topics[i].TopicID] = append(unnamed[topics[i].TopicID], &topics[i].Topic)
+					}
+				}
+			}
+		}
+	}
+	if len(unnamed) == 0 {
+		return nil
+	}
+	request := kmsg.NewPtrMetadataRequest()
+	for id := range unnamed {
+		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{TopicID: id})
+	}
+	response, err := request.RequestWith(ctx, broker)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		for _, name := range unnamed[topic.TopicID] {
+			*name = cmp.Or(deref(topic.Topic), offsets.TopicID(topic.TopicID).String())
+		}
+	}
 	return nil
 }

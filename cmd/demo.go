@@ -1,0 +1,87 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kgroups/kgroups/internal/demo"
+)
+
+const demoSuggestions = `
+This cluster is embedded, and starts afresh each time. Try next:
+  kgroups demo list -o wide
+  kgroups demo describe emails --members
+  kgroups demo describe --all-groups --by group --sort lag
+  kgroups demo describe billing -o json
+  kgroups demo --serve
+`
+
+func (a *app) demoCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "demo [COMMAND...]",
+		Short: "Run any command on a throwaway cluster",
+		Long: `Start an embedded cluster with a few topics and groups, run a command on it, and
+throw it away. Without a command, describe all of its groups.
+
+The demo never connects to the cluster in your variables or config file.`,
+		Example: `  kgroups demo
+  kgroups demo describe billing -o wide`,
+		DisableFlagParsing: true, // The flags belong to the command that follows.
+		RunE: func(command *cobra.Command, args []string) error {
+			switch {
+			case len(args) == 1 && (args[0] == "--help" || args[0] == "-h"):
+				return command.Help()
+			case a.demoSeeds != nil:
+				return usageErrorf("this is the demo already; say \"demo\" once")
+			case slices.Contains(args, "--serve") && len(args) > 1:
+				return usageErrorf("--serve takes no command; run commands from another terminal")
+			}
+			return a.demo(command.Context(), args)
+		},
+	}
+	command.Flags().Bool("serve", false, "print the cluster's address, and keep it up until Ctrl-C")
+	return command
+}
+
+func (a *app) demo(ctx context.Context, args []string) error {
+	shop, err := demo.Start(ctx)
+	if err != nil {
+		return err
+	}
+	defer shop.Close()
+	if slices.Equal(args, []string{"--serve"}) {
+		return a.serveDemo(ctx, shop)
+	}
+
+	bare := len(args) == 0
+	if bare || strings.HasPrefix(args[0], "-o") || strings.HasPrefix(args[0], "--output") {
+		args = append([]string{"describe", "--all-groups"}, args...)
+	}
+	inner := &app{Streams: a.Streams}
+	inner.demoSeeds = shop.ListenAddrs()[:1]
+	if code := inner.run(ctx, args); code != exitOK {
+		return exitWith(code, nil)
+	}
+	if bare {
+		_, err = fmt.Fprint(a.Err, demoSuggestions)
+	}
+	return err
+}
+
+func (a *app) serveDemo(ctx context.Context, shop *demo.Demo) error {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	if _, err := fmt.Fprintln(a.Out, shop.Address()); err != nil {
+		return err
+	}
+	a.note("the demo is up until Ctrl-C; in another terminal, try\n  kgroups describe billing -b " + shop.Address())
+	<-ctx.Done()
+	return nil
+}

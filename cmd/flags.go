@@ -1,0 +1,154 @@
+package cmd
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// groupFlags choose groups, the same way in every command.
+type groupFlags struct {
+	flags *pflag.FlagSet
+	names []string
+	all   bool
+	match string
+}
+
+func (g *groupFlags) add(flags *pflag.FlagSet) {
+	flags.StringArrayVarP(&g.names, "group", "g", nil, "a group, by `name`; may be repeated")
+	flags.BoolVar(&g.all, "all-groups", false, "every group")
+	g.addMatch(flags)
+}
+
+func (g *groupFlags) addMatch(flags *pflag.FlagSet) {
+	g.flags = flags
+	flags.StringVar(&g.match, "match", "", "the groups whose name contains a match of the `regexp`; ^ and $ anchor it")
+}
+
+// choice joins the flags with the arguments. An empty choice is an error, and so
+// is an empty word, which is what an unset shell variable leaves.
+func (g *groupFlags) choice(args []string) (offsets.Choice, error) {
+	choice := offsets.Named(slices.Concat(args, g.names)...)
+	choice.All = g.all
+	matching := g.flags.Changed("match")
+	switch {
+	case choice.IsNamed(""):
+		return choice, usageErrorf("a group name is empty")
+	case matching && g.match == "":
+		return choice, usageErrorf("--match is empty; use --all-groups to choose every group")
+	case g.all && (matching || len(choice.Names) > 0):
+		return choice, usageErrorf("--all-groups cannot be combined with group names or --match")
+	case !g.all && !matching && len(choice.Names) == 0:
+		return choice, usageErrorf("no group was chosen; name one, or use --match or --all-groups")
+	case matching:
+		var err error
+		if choice.Match, err = regexp.Compile(g.match); err != nil {
+			return choice, usageErrorf("--match: %w", err)
+		}
+	}
+	return choice, nil
+}
+
+// choiceOrAll is for commands whose job is to show every group.
+func (g *groupFlags) choiceOrAll() (offsets.Choice, error) {
+	g.all = !g.flags.Changed("match")
+	return g.choice(nil)
+}
+
+// topicFlags choose partitions.
+type topicFlags struct{ specs []string }
+
+func (t *topicFlags) add(flags *pflag.FlagSet, usage string) {
+	flags.StringArrayVarP(&t.specs, "topic", "t", nil, usage+": `T` or T:0,1,4-7; may be repeated")
+}
+
+func (t *topicFlags) scope() (offsets.Scope, error) {
+	scope, err := offsets.ParseScope(t.specs)
+	if err != nil {
+		return nil, exitWith(exitUsage, err)
+	}
+	return scope, nil
+}
+
+// outputFlag is -o.
+type outputFlag struct {
+	kind  format.Kind
+	extra []format.Kind
+}
+
+// add declares the flag. Extra names the formats that only this command has.
+func (o *outputFlag) add(flags *pflag.FlagSet, standard format.Kind, extra ...format.Kind) {
+	o.kind, o.extra = standard, extra
+	flags.VarP(o, "output", "o", "one of "+strings.Join(o.Choices(), ", "))
+}
+
+func (o *outputFlag) String() string    { return string(o.kind) }
+func (o *outputFlag) Type() string      { return "format" }
+func (o *outputFlag) Choices() []string { return words(append(format.Kinds(), o.extra...)) }
+
+func (o *outputFlag) Set(name string) (err error) {
+	o.kind, err = format.ParseKind(name, o.extra...)
+	return err
+}
+
+func (a *app) output(flag outputFlag) format.Output { return format.NewOutput(a.Out, flag.kind) }
+
+// enumFlag takes words from a fixed set, in any letter case.
+type enumFlag[S ~string] struct {
+	allowed []S
+	many    bool
+	values  []S
+}
+
+func oneOf[S ~string](allowed ...S) *enumFlag[S] { return &enumFlag[S]{allowed: allowed} }
+
+func anyOf[S ~string](allowed ...S) *enumFlag[S] { return &enumFlag[S]{allowed: allowed, many: true} }
+
+func (e *enumFlag[S]) String() string    { return strings.Join(words(e.values), ",") }
+func (e *enumFlag[S]) Choices() []string { return words(e.allowed) }
+
+func (e *enumFlag[S]) Type() string {
+	if e.many {
+		return "list"
+	}
+	return strings.Join(e.Choices(), "|")
+}
+
+func (e *enumFlag[S]) Set(text string) error {
+	given := []string{text}
+	if e.many {
+		given = strings.Split(text, ",")
+	} else {
+		e.values = nil
+	}
+	for _, word := range given {
+		i := slices.IndexFunc(e.allowed, func(s S) bool { return strings.EqualFold(string(s), strings.TrimSpace(word)) })
+		if i < 0 {
+			return fmt.Errorf("choose from %s", strings.Join(e.Choices(), ", "))
+		}
+		e.values = append(e.values, e.allowed[i])
+	}
+	return nil
+}
+
+// value is the one word given, or empty.
+func (e *enumFlag[S]) value() S {
+	if len(e.values) == 0 {
+		return ""
+	}
+	return e.values[0]
+}
+
+func words[S ~string](values []S) []string {
+	texts := make([]string, len(values))
+	for i, value := range values {
+		texts[i] = string(value)
+	}
+	return texts
+}

@@ -1,0 +1,71 @@
+package cmd
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kgroups/kgroups/describe"
+	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+type listFlags struct {
+	groups groupFlags
+	topics topicFlags
+	output outputFlag
+	states *enumFlag[string]
+	types  *enumFlag[offsets.GroupType]
+}
+
+func (a *app) listCommand() *cobra.Command {
+	f := listFlags{states: anyOf(describe.GroupStates()...), types: anyOf(describe.GroupTypes()...)}
+	command := &cobra.Command{
+		Use:   "list",
+		Short: "List groups",
+		Long: `List the names of the groups of every type, sorted, one to a line. -o wide and
+the data formats add each group's type, state, members and total lag.
+
+If a coordinator is down, groups may be missing: the others are listed, and the
+exit code is 3.`,
+		Example: `  kgroups list
+  kgroups list -o wide
+  kgroups list --state empty
+  kgroups list --topic orders`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return a.list(command.Context(), &f) },
+	}
+	flags := command.Flags()
+	f.groups.addMatch(flags)
+	f.topics.add(flags, "only the groups that read these partitions")
+	f.output.add(flags, format.Table)
+	flags.Var(f.states, "state", "only these states: "+strings.Join(f.states.Choices(), ", "))
+	flags.Var(f.types, "type", "only these types: "+strings.Join(f.types.Choices(), ", "))
+	return command
+}
+
+func (a *app) list(ctx context.Context, f *listFlags) error {
+	request := describe.ListRequest{
+		Filter:   describe.Filter{States: f.states.values, Types: f.types.values},
+		Detailed: f.output.kind != format.Table && f.output.kind != format.Plain,
+	}
+	var err error
+	if request.Groups, err = f.groups.choiceOrAll(); err != nil {
+		return err
+	}
+	if request.Scope, err = f.topics.scope(); err != nil {
+		return err
+	}
+	report, err := a.readReport(ctx, func(ctx context.Context, source describe.Source) (*describe.Report, error) {
+		return describe.List(ctx, source, request)
+	})
+	if err != nil {
+		return err
+	}
+	if err := describe.PrintList(a.output(f.output), report, request.Detailed); err != nil {
+		return err
+	}
+	a.note(report.Snapshot.Notes...)
+	return a.reportFailures(report)
+}

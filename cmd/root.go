@@ -1,0 +1,108 @@
+// Package cmd is the command line: flags in, one call, result out.
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kgroups/kgroups/format"
+)
+
+// Streams are the standard input, output and error of a run.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// app is what the commands of one run share.
+type app struct {
+	Streams
+	connection
+}
+
+// Run runs one command line, whose first word is the program, and returns the exit code.
+func Run(ctx context.Context, argv []string, streams Streams) int {
+	a := &app{Streams: streams}
+	return a.run(ctx, argv[1:])
+}
+
+func (a *app) run(ctx context.Context, args []string) int {
+	defer a.disconnect()
+	root := a.rootCommand()
+	root.SetArgs(append([]string{}, args...)) // With nil, Cobra would read os.Args.
+	return a.exitCode(root.ExecuteContextC(ctx))
+}
+
+// The sections of the help.
+const (
+	showCommands  = "show"
+	moveCommands  = "move"
+	logCommands   = "log"
+	setupCommands = "setup"
+)
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kgroups",
+		Short: "Show, move, save and explain Kafka consumer offsets",
+		Long: `kgroups shows, moves, saves and explains Kafka consumer offsets.
+
+Name the cluster with --bootstrap-server, KGROUPS_BOOTSTRAP_SERVER or a context.
+Without a cluster at hand, put "demo" before any command.
+
+Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partial, 4 refused by a guard,
+5 a check does not hold or a diff found a difference.`,
+		Example: `  kgroups demo
+  kgroups list
+  kgroups describe billing`,
+		Version:       buildVersion().Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
+	a.addConnectionFlags(root.PersistentFlags())
+
+	addSection(root, showCommands, "Show groups:",
+		a.listCommand(),
+		a.describeCommand(),
+	)
+	addSection(root, moveCommands, "Move and save offsets:")
+	addSection(root, logCommands, "Read the offsets log:")
+	addSection(root, setupCommands, "Set up:",
+		a.demoCommand(),
+		a.versionCommand(),
+	)
+	root.SetHelpCommandGroupID(setupCommands)
+	root.SetCompletionCommandGroupID(setupCommands)
+	markRunErrors(root)
+	return root
+}
+
+func addSection(root *cobra.Command, id, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: id, Title: title})
+	for _, command := range commands {
+		command.GroupID = id
+		root.AddCommand(command)
+	}
+}
+
+// say writes lines to stderr under a label, such as "warning". They may hold
+// anybody's text.
+func (a *app) say(label string, style format.Style, lines ...string) {
+	if len(lines) == 0 {
+		return
+	}
+	label = format.NewOutput(a.Err, format.Table).Paint(style, label+":")
+	for _, line := range lines {
+		_, _ = fmt.Fprintln(a.Err, label, format.EscapeLines(line)) // There is nowhere left to report a failure.
+	}
+}
+
+func (a *app) note(lines ...string) { a.say("note", format.Cyan, lines...) }
+func (a *app) warn(lines ...string) { a.say("warning", format.Yellow, lines...) }
+func (a *app) fail(lines ...string) { a.say("error", format.Red, lines...) }

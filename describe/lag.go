@@ -1,0 +1,171 @@
+package describe
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// Row is one group's progress in one partition.
+type Row struct {
+	*offsets.Commit
+	Group  *Group
+	Member *offsets.Member // nil if nobody owns the partition
+	Log    *cluster.Log
+
+	Lag    int64 // log end minus commit; meaningful only with HasLag
+	HasLag bool
+	Status Status
+}
+
+// Failure is why the row could not be read. A deleted topic is none: it is a
+// fact that was read.
+func (r *Row) Failure() error {
+	if r.Status.Has(TopicMissing) {
+		return nil
+	}
+	return cmp.Or(r.Commit.Err, r.Log.Err)
+}
+
+// Lost counts the offsets that the log dropped before the group read them.
+// A share group's start offset trails what it has read, so it cannot tell.
+func (r *Row) Lost() (lost int64, known bool) {
+	if !r.HasLag || r.Log.Err != nil || r.Group.Type == offsets.Share {
+		return 0, false
+	}
+	return max(r.Log.Start-r.Offset, 0), true
+}
+
+// rowsOf returns the union of what a group has committed and been assigned, sorted.
+func rowsOf(group *Group, scope offsets.Scope) []Row {
+	owners := map[offsets.TopicPartition]*offsets.Member{}
+	for i := range slices.Backward(group.Members) { // In a share group, the first owner stands for all.
+		for _, tp := range group.Members[i].Assignment {
+			owners[tp] = &group.Members[i]
+		}
+	}
+	rows := make([]Row, 0, max(len(group.Commits), len(owners)))
+	for i := range group.Commits {
+		commit := &group.Commits[i]
+		if scope.Keeps(commit.TopicPartition) {
+			rows = append(rows, Row{Commit: commit, Group: group, Member: owners[commit.TopicPartition]})
+		}
+		delete(owners, commit.TopicPartition)
+	}
+	if len(owners) == 0 {
+		return rows
+	}
+	for tp, member := range owners {
+		if scope.Keeps(tp) {
+			// If the group could not be read whole, there may well be a commit.
+			commit := &offsets.Commit{TopicPartition: tp, Position: offsets.NoCommit(), Err: group.Err}
+			rows = append(rows, Row{Commit: commit, Group: group, Member: member})
+		}
+	}
+	slices.SortFunc(rows, func(a, b Row) int { return a.Compare(b.TopicPartition) })
+	return rows
+}
+
+// measure works out each row's lag and status, and the total.
+func (g *Group) measure(logs cluster.Logs) {
+	ownersKnown := g.knowsOwners()
+	var topic *cluster.TopicLogs
+	for i := range g.Rows {
+		row := &g.Rows[i]
+		if topic == nil || topic.Name != row.Topic {
+			topic = logs[row.Topic]
+		}
+		row.Log = topic.Of(row.Partition)
+		row.measure()
+		if row.Member == nil && ownersKnown {
+			row.Status |= Unowned
+		}
+	}
+	if g.Type == offsets.Streams {
+		// A task covers several topics, and the smaller ones may lack its partition.
+		g.Rows = slices.DeleteFunc(g.Rows, func(row Row) bool {
+			return row.Status.Has(TopicMissing) && !row.Committed() && logs[row.Topic].Err == nil
+		})
+	}
+	g.Total = Total{unread: g.Err != nil}
+	for i := range g.Rows {
+		g.Total.add(&g.Rows[i])
+	}
+}
+
+// knowsOwners is false when some member may own partitions that we cannot see.
+func (g *Group) knowsOwners() bool {
+	return g.KnowsMembers() && (len(g.Members) == 0 || g.assignsPartitions()) &&
+		!slices.ContainsFunc(g.Members, func(member offsets.Member) bool { return member.Err != nil })
+}
+
+// assignsPartitions is false for Connect and other protocols that hand out other work.
+func (g *Group) assignsPartitions() bool {
+	return g.Type != offsets.Classic || g.ProtocolType == "consumer" || g.ProtocolType == ""
+}
+
+func (r *Row) measure() {
+	for _, err := range [...]error{r.Commit.Err, r.Log.Err} {
+		switch {
+		case err == nil:
+		case errors.Is(err, offsets.ErrDenied):
+			r.Status |= Denied
+		case errors.Is(err, offsets.ErrTopicMissing):
+			r.Status |= TopicMissing
+		case errors.Is(err, offsets.ErrNoLeader):
+			r.Status |= NoLeader
+		}
+	}
+	switch {
+	case r.Commit.Err != nil:
+	case r.Group.Type == offsets.Share && r.Committed():
+		r.Lag, r.HasLag = r.Group.BrokerLag[r.TopicPartition]
+	case !r.Committed():
+		if !r.Status.Has(Denied) { // The broker hides the commits of a denied topic.
+			r.Status |= NoCommit
+		}
+	case r.Log.Err == nil:
+		r.Lag, r.HasLag = r.Log.End-r.Offset, true
+		if r.Offset < r.Log.Start {
+			r.Status |= DataLost
+		}
+		if r.Offset > r.Log.End {
+			r.Status |= PastEnd
+		}
+	}
+}
+
+// Total sums up some rows.
+type Total struct {
+	Partitions int
+	MaxLag     int64
+
+	lag     int64
+	missing int
+	unread  bool
+}
+
+func (t *Total) add(row *Row) {
+	t.Partitions++
+	switch {
+	case row.Status.Has(TopicMissing):
+		t.missing++
+	case row.Failure() != nil, row.Committed() && !row.HasLag:
+		t.unread = true
+	case row.Lag > 0: // A commit past the end must not hide a backlog elsewhere.
+		t.lag += row.Lag
+		t.MaxLag = max(t.MaxLag, row.Lag)
+	}
+}
+
+// Lag is the sum of the positive lags. It is unknown when a row failed, and when
+// none of the topics exists, which is how offsets of another cluster look.
+func (t Total) Lag() (lag int64, known bool) {
+	if t.unread || t.missing > 0 && t.missing == t.Partitions {
+		return 0, false
+	}
+	return t.lag, true
+}

@@ -1,0 +1,85 @@
+// Package demo is a small shop's cluster, embedded, for trying kgroups without Kafka.
+package demo
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kgroups/kgroups/internal/fakekafka"
+)
+
+// history is how far back the records of every topic reach.
+const history = 26 * time.Hour
+
+// Demo is the running cluster.
+type Demo struct {
+	*fakekafka.Cluster
+	started time.Time
+}
+
+// Start runs the cluster and fills it.
+func Start(ctx context.Context) (*Demo, error) {
+	cluster, err := fakekafka.Start(kfake.ClusterID("kgroups-demo"))
+	if err != nil {
+		return nil, err
+	}
+	demo := &Demo{Cluster: cluster, started: time.Now()}
+	if err := demo.fill(ctx); err != nil {
+		cluster.Close()
+		return nil, fmt.Errorf("set up the demo: %w", err)
+	}
+	return demo, nil
+}
+
+func (d *Demo) fill(ctx context.Context) error {
+	var tasks errgroup.Group
+	for _, topic := range topics() {
+		tasks.Go(func() error { return d.fillTopic(ctx, topic) })
+	}
+	if err := tasks.Wait(); err != nil {
+		return err
+	}
+	for _, group := range groups() {
+		tasks.Go(func() error { return d.fillGroup(ctx, group) })
+	}
+	return tasks.Wait()
+}
+
+func (d *Demo) fillTopic(ctx context.Context, t topic) error {
+	err := d.Fill(ctx, t.name, t.ends, func(record *kgo.Record, offset int) {
+		end := t.ends[record.Partition]
+		record.Timestamp = d.started.Add(-history * time.Duration(end-offset) / time.Duration(end))
+		t.write(record, offset)
+	})
+	for partition, start := range t.starts {
+		if err == nil {
+			err = d.DeleteRecords(t.name, int32(partition), start) //nolint:gosec // A handful.
+		}
+	}
+	return err
+}
+
+func (d *Demo) fillGroup(ctx context.Context, g group) error {
+	if g.commits != nil {
+		if err := d.Commit(ctx, g.name, g.topic, g.commits...); err != nil {
+			return err
+		}
+	}
+	var err error
+	switch {
+	case g.consumers != nil:
+		_, err = d.JoinConsumers(ctx, g.name, []string{g.topic}, g.consumers...)
+	case g.owned != nil:
+		members := make([]fakekafka.Member, len(g.owned))
+		for i, partitions := range g.owned {
+			members[i] = fakekafka.Member{ClientID: fmt.Sprintf("%s-%d", g.name, i+1), Owns: map[string][]int32{g.topic: partitions}}
+		}
+		_, err = d.JoinClassic(ctx, fakekafka.Classic{Name: g.name, Members: members})
+	}
+	return err
+}

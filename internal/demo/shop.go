@@ -1,0 +1,52 @@
+package demo
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+type topic struct {
+	name   string
+	ends   []int   // by partition
+	starts []int64 // where retention has moved the log start
+	field  string  // of the records' JSON values
+}
+
+func topics() []topic {
+	return []topic{
+		{name: "orders", ends: []int{1840, 1795, 1910, 4260}, field: "cents"},
+		{name: "payments", ends: []int{920, 885}, field: "cents"},
+		{name: "clicks", ends: []int{2400, 2350}, starts: []int64{1500, 1450}, field: "page"},
+	}
+}
+
+func (t topic) write(record *kgo.Record, offset int) {
+	customer := (offset*31+int(record.Partition)*7)%900 + 100
+	record.Key = fmt.Appendf(nil, "customer-%d", customer)
+	record.Value = fmt.Appendf(nil, `{"customer":%d,%q:%d}`, customer, t.field, offset*137%9000+500)
+}
+
+type group struct {
+	name, topic string
+	commits     []int64   // by partition
+	owned       [][]int32 // the partitions of each classic member
+	consumers   []string  // the client ids of KIP-848 members
+}
+
+func groups() []group {
+	return []group{
+		// Lagging, mostly on one hot partition.
+		{name: "billing", topic: "orders", commits: []int64{1822, 1790, 1868, 1210}, owned: [][]int32{{0, 1}, {2, 3}}},
+		// Healthy.
+		{name: "shipping", topic: "orders", commits: []int64{1840, 1795, 1910, 4260}, consumers: []string{"shipping-1", "shipping-2"}},
+		// More members than partitions.
+		{name: "emails", topic: "payments", commits: []int64{918, 885}, owned: [][]int32{{0}, {1}, {}, {}}},
+		// Stopped for so long that retention has passed it.
+		{name: "analytics", topic: "clicks", commits: []int64{1100, 1900}},
+		// Stopped, and so free to be reset.
+		{name: "reports", topic: "orders", commits: []int64{1500, 1450, 1600, 3900}},
+		// New: nothing committed yet.
+		{name: "fraud", topic: "payments", owned: [][]int32{{0, 1}}},
+	}
+}
