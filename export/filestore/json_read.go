@@ -1,0 +1,240 @@
+package filestore
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// Version is the version of the snapshots and plans that this build writes,
+// and the newest that it reads.
+const Version = 1
+
+func looksLikeJSON(body string) bool {
+	return body[0] == '{' || body[0] == '[' && strings.HasSuffix(body, "]")
+}
+
+// document is the top-level members of a JSON file. It is scanned with gjson,
+// which unlike encoding/json knows where each value stands, and is several
+// times faster.
+type document map[string]gjson.Result
+
+func (s *Store) parseJSON() error {
+	if !gjson.Valid(s.text) {
+		return s.syntaxError()
+	}
+	root := gjson.Parse(s.text)
+	if !root.IsObject() {
+		return s.errorAt(root.Index, "this JSON is a list; a snapshot, a plan and Spark's offsets are objects")
+	}
+	doc := document{}
+	if err := s.eachMember(root, func(key string, value gjson.Result) { doc[key] = value }); err != nil {
+		return err
+	}
+	version := doc["version"]
+	if !doc["offsets"].IsArray() && !doc["changes"].IsArray() && (!version.Exists() || version.IsObject()) {
+		return s.parseSpark(root)
+	}
+	if err := s.checkVersion(version); err != nil {
+		return err
+	}
+	s.clusterID = doc["cluster_id"].Str
+	switch {
+	case doc["changes"].IsArray():
+		return s.parsePlan(doc)
+	case doc["offsets"].IsArray():
+		return s.parseSnapshot(doc)
+	}
+	return fmt.Errorf(`%s has no list of "offsets" or "changes", so it is neither a snapshot nor a plan`, s.name())
+}
+
+// syntaxError asks encoding/json, which can say what is wrong and where.
+func (s *Store) syntaxError() error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(s.text), &struct{}{})); ok {
+		return s.errorAt(max(int(syntax.Offset)-1, 0), "not valid JSON: %w", syntax)
+	}
+	return fmt.Errorf("%s is not valid JSON", s.name())
+}
+
+func (s *Store) checkVersion(value gjson.Result) error {
+	version, err := number("version", value, 32)
+	switch {
+	case err != nil:
+		return s.errorAt(value.Index, `%w; snapshots and plans start with "version": %d`, err, Version)
+	case version > Version:
+		return s.errorAt(value.Index, "this file has format version %d, and this kgroups reads up to version %d; upgrade kgroups",
+			version, Version)
+	case version == 0:
+		return s.errorAt(value.Index, "there is no format version 0")
+	}
+	return nil
+}
+
+// eachMember refuses a key that comes twice, where JSON readers differ on
+// which one counts.
+func (s *Store) eachMember(object gjson.Result, visit func(key string, value gjson.Result)) error {
+	if !object.IsObject() {
+		return s.errorAt(object.Index, "expected an object, found %s", excerpt(object.Raw))
+	}
+	const mostKeys = 24 // more than any object of ours has
+	var seen [mostKeys]string
+	var count int
+	var err error
+	object.ForEach(func(key, value gjson.Result) bool {
+		for _, earlier := range seen[:count] {
+			if earlier == key.Str {
+				err = s.errorAt(key.Index, "%s is given twice", excerpt(key.Str))
+				return false
+			}
+		}
+		if count < mostKeys {
+			seen[count] = key.Str
+			count++
+		}
+		visit(key.Str, value)
+		return true
+	})
+	return err
+}
+
+func eachItem(list gjson.Result, visit func(item gjson.Result) error) error {
+	var err error
+	if list.IsArray() {
+		list.ForEach(func(_, item gjson.Result) bool {
+			err = visit(item)
+			return err == nil
+		})
+	}
+	return err
+}
+
+func (s *Store) parseSnapshot(doc document) (err error) {
+	if s.takenAt, err = s.instant(doc["taken_at"]); err != nil {
+		return err
+	}
+	for _, name := range doc["share_groups"].Array() {
+		s.shares = append(s.shares, name.Str)
+	}
+	for _, item := range doc["gaps"].Array() {
+		s.gaps = append(s.gaps, gap{group: item.Get("group").Str, message: item.Get("error").Str})
+	}
+	s.rows = make([]row, 0, min(strings.Count(doc["offsets"].Raw, `"partition"`), MaxRows))
+	return eachItem(doc["offsets"], func(item gjson.Result) error {
+		var key keyFields
+		var saved positionFields
+		if err := s.eachMember(item, func(name string, value gjson.Result) {
+			if !key.take(name, value) {
+				saved.take(name, value)
+			}
+		}); err != nil {
+			return err
+		}
+		parsed, err := key.parse(item.Index)
+		if err == nil {
+			parsed.Position, err = saved.parse("offset")
+		}
+		if err != nil {
+			return s.errorAt(item.Index, "%w", err)
+		}
+		return s.add(parsed)
+	})
+}
+
+func (s *Store) instant(value gjson.Result) (time.Time, error) {
+	if value.Type == gjson.Null {
+		return time.Time{}, nil
+	}
+	instant, err := time.Parse(time.RFC3339, value.Str)
+	if err != nil {
+		return instant, s.errorAt(value.Index, "%s is not a time such as 2027-01-02T10:15:00Z", excerpt(value.String()))
+	}
+	return instant, nil
+}
+
+// keyFields are the members that say which partition a row is about.
+type keyFields struct {
+	group, topic, topicID, partition gjson.Result
+}
+
+func (f *keyFields) take(name string, value gjson.Result) bool {
+	switch name {
+	case "group":
+		f.group = value
+	case "topic":
+		f.topic = value
+	case "topic_id":
+		f.topicID = value
+	case "partition":
+		f.partition = value
+	default:
+		return false
+	}
+	return true
+}
+
+func (f *keyFields) parse(at int) (row, error) {
+	parsed := row{group: f.group.Str, at: at}
+	if f.group.Type != gjson.String {
+		return parsed, errors.New("the group is missing")
+	}
+	if err := checkTopic(f.topic.Str); err != nil {
+		return parsed, err
+	}
+	partition, err := number("partition", f.partition, 32)
+	parsed.TopicPartition = offsets.TopicPartition{Topic: f.topic.Str, Partition: int32(partition)}
+	if err == nil && f.topicID.String() != "" {
+		parsed.TopicID, err = offsets.ParseTopicID(f.topicID.String())
+	}
+	return parsed, err
+}
+
+// positionFields are the members that make up one position.
+type positionFields struct {
+	offset, epoch, metadata gjson.Result
+}
+
+func (f *positionFields) take(name string, value gjson.Result) {
+	switch name {
+	case "offset":
+		f.offset = value
+	case "leader_epoch":
+		f.epoch = value
+	case "metadata":
+		f.metadata = value
+	}
+}
+
+func (f *positionFields) parse(what string) (offsets.Position, error) {
+	offset, err := number(what, f.offset, 64)
+	if err != nil {
+		return offsets.NoCommit(), err
+	}
+	position := offsets.At(offset)
+	if f.epoch.Type != gjson.Null && f.epoch.Raw != "-1" {
+		epoch, err := number("leader epoch", f.epoch, 32)
+		if err != nil {
+			return position, err
+		}
+		position.LeaderEpoch = int32(epoch)
+	}
+	if f.metadata.Type != gjson.Null && f.metadata.Type != gjson.String {
+		return position, fmt.Errorf("the metadata %s is not a string", excerpt(f.metadata.Raw))
+	}
+	position.Metadata = f.metadata.Str
+	return position, nil
+}
+
+// number reads from the text, since a float cannot hold every offset.
+func number(what string, value gjson.Result, bits int) (int64, error) {
+	text := value.Raw
+	if value.Type == gjson.String || value.Type == gjson.Null {
+		text = strings.TrimSpace(value.Str)
+	}
+	return parseNumber(what, text, bits)
+}

@@ -1,0 +1,239 @@
+// Package filestore reads and writes offsets in files: snapshots, plans, the
+// CSV of kafka-consumer-groups.sh, and Spark's offsets JSON.
+package filestore
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// Limits on one file. A million rows take 140 MB as a snapshot and 350 MB as a plan.
+const (
+	MaxBytes = 1 << 30
+	MaxRows  = 5_000_000
+)
+
+// Store is the offsets of one file, read whole when it is opened.
+type Store struct {
+	path string // as the user gave it
+	text string // kept to turn a row's place into a line number
+
+	clusterID string
+	takenAt   time.Time
+	nameless  bool // the rows have no group
+	rows      []row
+	shares    []string
+	gaps      []gap
+	notes     []string
+	plan      *offsets.Plan
+}
+
+// row is one offset, and the byte position where the file has it.
+type row struct {
+	group string
+	offsets.Commit
+	at int
+}
+
+// gap is something that a partial export could not read.
+type gap struct {
+	group   string // empty when whole groups may be missing
+	message string
+}
+
+// Open reads the file at path, or stdin when the path is "-".
+func Open(path string, stdin io.Reader) (*Store, error) {
+	if path == "-" {
+		return Parse(path, stdin)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
+		return nil, tooLarge(path)
+	}
+	return Parse(path, file)
+}
+
+// Parse reads a file in any of the formats. The path only names it in errors.
+func Parse(path string, r io.Reader) (*Store, error) {
+	s := &Store{path: path}
+	var text strings.Builder
+	if file, ok := r.(*os.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			text.Grow(int(min(info.Size(), MaxBytes)))
+		}
+	}
+	decoded := transform.NewReader(io.LimitReader(r, MaxBytes+1), unicode.BOMOverride(transform.Nop))
+	if _, err := io.Copy(&text, decoded); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", s.name(), err)
+	}
+	if text.Len() > MaxBytes {
+		return nil, tooLarge(s.name())
+	}
+	s.text = text.String()
+	if err := s.parse(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func tooLarge(name string) error {
+	return fmt.Errorf("%s is larger than the limit of %d GiB; split it by group", name, MaxBytes>>30)
+}
+
+func (s *Store) parse() error {
+	body := strings.TrimSpace(s.text)
+	var err error
+	switch {
+	case body == "":
+		return fmt.Errorf("%s is empty", s.name())
+	case looksLikeJSON(body):
+		err = s.parseJSON()
+	default:
+		err = s.parseCSV()
+	}
+	if err != nil {
+		return err
+	}
+	return s.sortRows()
+}
+
+func (s *Store) add(r row) error {
+	if len(s.rows) == MaxRows {
+		return s.errorAt(r.at, "more than the limit of %d rows; split the file by group", MaxRows)
+	}
+	s.rows = append(s.rows, r)
+	return nil
+}
+
+func compareRows(a, b row) int {
+	if a.group != b.group {
+		return cmp.Compare(a.group, b.group)
+	}
+	return a.Compare(b.TopicPartition)
+}
+
+// sortRows also drops repeated rows, and refuses those that disagree.
+func (s *Store) sortRows() error {
+	slices.SortFunc(s.rows, func(a, b row) int { return cmp.Or(compareRows(a, b), a.at-b.at) })
+	for i := 1; i < len(s.rows); i++ {
+		first, second := &s.rows[i-1], &s.rows[i]
+		if first.Offset != second.Offset && compareRows(*first, *second) == 0 {
+			return s.errorAt(second.at, "%s has offset %d here and %d on line %d; remove one of them",
+				second.TopicPartition, second.Offset, first.Offset, s.line(first.at))
+		}
+	}
+	s.rows = slices.CompactFunc(s.rows, func(a, b row) bool { return compareRows(a, b) == 0 })
+	return nil
+}
+
+func (s *Store) name() string {
+	if s.path == "-" {
+		return "standard input"
+	}
+	return s.path
+}
+
+func (s *Store) line(at int) int { return 1 + strings.Count(s.text[:min(at, len(s.text))], "\n") }
+
+func (s *Store) place(at int) string { return fmt.Sprintf("%s, line %d", s.name(), s.line(at)) }
+
+func (s *Store) errorAt(at int, format string, args ...any) error {
+	return fmt.Errorf("%s: %w", s.place(at), fmt.Errorf(format, args...))
+}
+
+// Locate names the file and line that hold a group's offset.
+func (s *Store) Locate(group string, tp offsets.TopicPartition) string {
+	if s.nameless {
+		group = ""
+	}
+	i, found := slices.BinarySearchFunc(s.rows, row{group: group, Commit: offsets.Commit{TopicPartition: tp}}, compareRows)
+	if !found {
+		return s.name()
+	}
+	return s.place(s.rows[i].at)
+}
+
+// Plan returns the plan that the file holds, or nil for the other formats.
+func (s *Store) Plan() *offsets.Plan { return s.plan }
+
+// Address implements offsets.Store.
+func (s *Store) Address() string { return s.path }
+
+// Close implements offsets.Store.
+func (s *Store) Close() error { return nil }
+
+// ReadOnlyReason says why a file cannot be the target of a write.
+func (s *Store) ReadOnlyReason() string {
+	return "a file is only read; to move a group to its offsets, give it to --from"
+}
+
+// Read implements offsets.Store. A plan reads as its new offsets.
+func (s *Store) Read(_ context.Context, query offsets.Query) (*offsets.Snapshot, error) {
+	found := s.groups(query.Choice)
+	if s.nameless {
+		if len(query.Names) == 0 {
+			return nil, fmt.Errorf("%s has no group names; name the group that its offsets are for", s.name())
+		}
+		commits := found[0].Commits
+		found = nil
+		for _, name := range query.Names {
+			found = append(found, offsets.Group{Name: name, Commits: slices.Clone(commits)})
+		}
+	}
+	snapshot := &offsets.Snapshot{ClusterID: s.clusterID, TakenAt: s.takenAt, Notes: s.notes, Groups: query.Pick(found)}
+	snapshot.Sort()
+	for _, name := range s.shares {
+		if group := snapshot.Group(name); group != nil && group.Err == nil {
+			group.Type = offsets.Share
+		}
+	}
+	s.markGaps(snapshot, query.Choice)
+	return snapshot, nil
+}
+
+func (s *Store) groups(choice offsets.Choice) []offsets.Group {
+	var groups []offsets.Group
+	for rest := s.rows; len(rest) > 0; {
+		name := rest[0].group
+		count := slices.IndexFunc(rest, func(r row) bool { return r.group != name })
+		if count < 0 {
+			count = len(rest)
+		}
+		if s.nameless || choice.Includes(name) {
+			commits := make([]offsets.Commit, 0, count)
+			for _, r := range rest[:count] {
+				if r.Committed() || r.Err != nil {
+					commits = append(commits, r.Commit)
+				}
+			}
+			groups = append(groups, offsets.Group{Name: name, Commits: commits})
+		}
+		rest = rest[count:]
+	}
+	return groups
+}
+
+// markGaps keeps a partial export from passing for a whole one.
+func (s *Store) markGaps(snapshot *offsets.Snapshot, choice offsets.Choice) {
+	for _, gap := range s.gaps {
+		if gap.group == "" && choice.Open() || gap.group != "" && choice.Includes(gap.group) {
+			snapshot.Gaps = append(snapshot.Gaps, errors.New(s.name()+" is a partial export: "+gap.message))
+		}
+	}
+}

@@ -1,0 +1,108 @@
+// Package export treats offsets as data: it opens any store by its address,
+// takes snapshots, and compares them.
+package export
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/kgroups/kgroups/export/filestore"
+	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// ErrAddress marks an address that is wrong as typed.
+var ErrAddress = errors.New("bad store address")
+
+// Opener turns addresses into stores.
+type Opener struct {
+	// Cluster returns the command's one client. It is called only for a store
+	// that needs it, and closing such a store leaves the client open.
+	Cluster func(context.Context) (*cluster.Client, error)
+
+	AsOf    time.Time // for the offsets log; zero means now
+	Timeout time.Duration
+	Stdin   io.Reader
+}
+
+// Open opens the store at an address. An empty address is the cluster.
+func (o Opener) Open(ctx context.Context, address string) (offsets.Store, error) {
+	scheme, rest := splitScheme(address)
+	switch scheme {
+	case "kafka":
+		return o.openCluster(ctx, rest)
+	case "group":
+		return o.openGroup(ctx, rest)
+	default:
+		return o.openFile(address, scheme)
+	}
+}
+
+// IsLog reports whether the address is the offsets log, the one store with a past.
+func IsLog(address string) bool {
+	scheme, _ := splitScheme(address)
+	return scheme == "log"
+}
+
+// splitScheme finds no scheme in a path, such as C:\offsets.csv or ./a:b.
+func splitScheme(address string) (scheme, rest string) {
+	if address == "" {
+		return "kafka", ""
+	}
+	scheme, rest, found := strings.Cut(address, ":")
+	if !found || len(scheme) < 2 || strings.ContainsAny(scheme, `/\.`) {
+		return "", address
+	}
+	return strings.ToLower(scheme), rest
+}
+
+// sharedClient is the cluster as a store that does not own its connections.
+type sharedClient struct{ *cluster.Client }
+
+func (sharedClient) Close() error { return nil }
+
+func (o Opener) openCluster(ctx context.Context, rest string) (offsets.Store, error) {
+	if rest != "" {
+		return nil, fmt.Errorf("%w: nothing follows kafka:, since --bootstrap-server or --context chooses the cluster", ErrAddress)
+	}
+	client, err := o.Cluster(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return sharedClient{client}, nil
+}
+
+func (o Opener) openGroup(ctx context.Context, name string) (offsets.Store, error) {
+	if name == "" {
+		return nil, fmt.Errorf("%w: write group:NAME", ErrAddress)
+	}
+	store, err := o.openCluster(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	return OneGroup(store, name), nil
+}
+
+// openFile never repeats an address that names no file and has a colon or an @
+// in it: it may be a mistyped one with a password.
+func (o Opener) openFile(address, scheme string) (offsets.Store, error) {
+	const stores = "a store is kafka:, group:NAME, log:[DIR], spark:DIR, zk://..., mysql://..., a file, or - for standard input"
+	store, err := filestore.Open(address, o.Stdin)
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Op == "open" && !errors.Is(err, fs.ErrPermission) {
+		switch {
+		case scheme != "" && !strings.ContainsAny(scheme, "0123456789"):
+			return nil, fmt.Errorf("%w: no such kind of store, and no such file; %s", ErrAddress, stores)
+		case strings.ContainsAny(address, "@="):
+			return nil, fmt.Errorf("cannot open the file: %w; %s", failed.Err, stores)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return store, nil
+}

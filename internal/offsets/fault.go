@@ -1,0 +1,17 @@
+package offsets
+
+import "fmt"
+
+// Fault returns why the group's commits are not known in full, with the
+// group's name, or nil if they are. Of several failed rows it names the first.
+func (g *Group) Fault() error {
+	if g.Err != nil {
+		return fmt.Errorf("group %q: %w", g.Name, g.Err)
+	}
+	for i := range g.Commits {
+		if commit := &g.Commits[i]; commit.Err != nil {
+			return fmt.Errorf("group %q, %s: %w", g.Name, commit.TopicPartition, commit.Err)
+		}
+	}
+	return nil
+}

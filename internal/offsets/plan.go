@@ -1,0 +1,139 @@
+package offsets
+
+import (
+	"iter"
+	"time"
+)
+
+// Action is the kind of write that a plan makes.
+type Action string
+
+// The actions, named after their commands.
+const (
+	ActionReset         Action = "reset"
+	ActionDelete        Action = "delete"
+	ActionDeleteOffsets Action = "delete-offsets"
+	ActionUndo          Action = "undo"
+)
+
+// Plan is a write in full: the preview that is reviewed, the file that is
+// applied later, and the backup that undo reverses.
+type Plan struct {
+	ClusterID   string
+	Store       string // the address, without secrets
+	Executed    bool
+	Backup      string // the backup's id
+	Action      Action
+	Description string
+	CreatedAt   time.Time
+	User        string
+	Groups      []GroupPlan // sorted by name
+	Blockers    []Blocker
+	Notices     []string
+}
+
+// Rows yields every row, in order, with its group.
+func (p *Plan) Rows() iter.Seq2[*GroupPlan, *PlanRow] {
+	return func(yield func(*GroupPlan, *PlanRow) bool) {
+		for i := range p.Groups {
+			group := &p.Groups[i]
+			for j := range group.Rows {
+				if !yield(group, &group.Rows[j]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// GroupPlan is the part of a plan that concerns one group.
+type GroupPlan struct {
+	Name   string
+	Type   GroupType
+	Create bool      // the group does not exist before the write
+	Delete bool      // nor after it
+	Rows   []PlanRow // sorted by partition
+
+	// Uncovered are the partitions that one might expect the write to move,
+	// and that it leaves alone, as --topic spells them.
+	Uncovered []string
+
+	Err error // the group as a whole could not be planned or written
+}
+
+// PlanRow is one partition of a plan.
+type PlanRow struct {
+	Change
+	TopicID TopicID
+	Notes   Notes
+
+	// Requested is the offset that was asked for, on a clamped row.
+	Requested int64
+
+	// Distance is how far the commit moves over offsets that the log still
+	// holds: below zero they are replayed, above zero skipped. It means nothing
+	// unless Measured is set.
+	Distance int64
+	Measured bool
+}
+
+// Notes is a set of facts about a row.
+type Notes uint16
+
+// The notes, in the order of their names.
+const (
+	NoteClampedToStart Notes = 1 << iota
+	NoteClampedToEnd
+	NoteNoRecordSince
+	NoteNoCommitToKeep
+	NotePastEnd
+	NoteBelowStart
+	NoteMoved
+	NoteDone
+	NoteEpochDropped
+	NoteMetadataDropped
+)
+
+// Clamped reports whether the row got another offset than the one asked for.
+func (n Notes) Clamped() bool { return n&(NoteClampedToStart|NoteClampedToEnd) != 0 }
+
+// Names yields the notes as plans spell them.
+func (n Notes) Names() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for i, name := range [...]string{
+			"clamped-to-start", "clamped-to-end", "no-record-since", "no-commit-to-keep", "past-end",
+			"below-start", "moved", "done", "epoch-dropped", "metadata-dropped",
+		} {
+			if n&(1<<i) != 0 && !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+// Guard names a reason to refuse a write.
+type Guard string
+
+// The guards, as plans spell them.
+const (
+	GuardMembers     Guard = "live-members"
+	GuardUnplanned   Guard = "unplanned"
+	GuardIncomplete  Guard = "incomplete"
+	GuardPending     Guard = "pending-commit"
+	GuardMoved       Guard = "moved"
+	GuardNewGroup    Guard = "new-group"
+	GuardSkip        Guard = "skips-records"
+	GuardPastEnd     Guard = "past-end"
+	GuardForeign     Guard = "foreign"
+	GuardNoBackup    Guard = "no-backup"
+	GuardReadOnly    Guard = "read-only"
+	GuardUnsupported Guard = "unsupported"
+	GuardNoRollback  Guard = "no-rollback"
+)
+
+// Blocker is a guard that stops a plan.
+type Blocker struct {
+	Guard   Guard
+	Message string
+	Flag    string // the flag that lifts it; empty if none does
+}
