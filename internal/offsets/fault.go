@@ -1,6 +1,12 @@
 package offsets
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrGroupActive marks a write that a store refused because of live members.
+var ErrGroupActive = errors.New("the group has live members")
 
 // Fault returns why the group's commits are not known in full, with the
 // group's name, or nil if they are. Of several failed rows it names the first.

@@ -41,6 +41,9 @@ type Edit struct {
 	Type    GroupType
 	Changes []Change // sorted by partition
 
+	// Emptied are the topics in which a share group keeps no offset afterwards.
+	Emptied []string
+
 	// Delete removes the group itself. Changes then lists each of its commits,
 	// and Err reports a failure, since there may be no change to carry it.
 	Delete bool

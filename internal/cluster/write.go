@@ -1,0 +1,180 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+const (
+	// A request becomes one batch in the offsets log, which holds 1 MB by default.
+	bytesPerWrite  = 400 << 10
+	recordOverhead = 80
+
+	// Each round of this many groups has the whole timeout.
+	groupsPerRound    = 2000
+	deletesPerRequest = 50
+)
+
+// Traits implements offsets.Writer.
+func (c *Client) Traits(ctx context.Context) (offsets.Traits, error) {
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	home, err := c.findHome(ctx, nil)
+	if err != nil {
+		return offsets.Traits{}, err
+	}
+	removes, err := home.supports(ctx, kmsg.OffsetDelete, 0)
+	if err != nil || removes {
+		return offsets.Traits{}, err
+	}
+	return offsets.Traits{CannotRemove: "the broker is too old to remove single commits, which needs Kafka 2.4"}, nil
+}
+
+// Write implements offsets.Writer. Every request sets an absolute value, so one
+// whose answer was lost is safe to send again.
+func (c *Client) Write(ctx context.Context, edits []offsets.Edit) {
+	var timedOut error
+	for round := range slices.Chunk(edits, groupsPerRound) {
+		if timedOut == nil {
+			timedOut = c.writeRound(ctx, round)
+			continue
+		}
+		for i := range round {
+			round[i].Fail(fmt.Errorf("not sent, since earlier groups got %w", timedOut))
+		}
+	}
+}
+
+func (c *Client) writeRound(ctx context.Context, edits []offsets.Edit) error {
+	ctx, cancel := c.bounded(ctx)
+	defer cancel()
+	var commits, removals []*piece
+	var deletes []*offsets.Edit
+	for i := range edits {
+		if edit := &edits[i]; edit.Delete {
+			deletes = append(deletes, edit)
+		} else {
+			commits = append(commits, piecesOf(edit, false)...)
+			removals = append(removals, piecesOf(edit, true)...)
+		}
+	}
+	// Commits go first, so that a group is never without any in between.
+	c.sendPieces(ctx, commits, commitOffsets, alterShareOffsets)
+	c.sendPieces(ctx, removals, deleteOffsets, deleteShareOffsets)
+	for i, err := range toCoordinators(ctx, c, deletes, editName, deletesPerRequest, deleteGroups) {
+		deletes[i].Fail(err)
+	}
+	return context.Cause(ctx)
+}
+
+func editName(edit *offsets.Edit) string { return edit.Group }
+
+// A piece is the changes of one group that one request makes.
+type piece struct {
+	edit    *offsets.Edit
+	changes []*offsets.Change // sorted; those that are settled leave
+}
+
+func (p *piece) name() string { return p.edit.Group }
+
+// piecesOf splits either the removals of an edit or its other changes. A share
+// group loses offsets only by whole topics; a single one is set to none instead.
+func piecesOf(edit *offsets.Edit, removals bool) []*piece {
+	var pieces []*piece
+	size := bytesPerWrite
+	for i := range edit.Changes {
+		change := &edit.Changes[i]
+		removal := !change.New.Committed() && (edit.Type != offsets.Share || slices.Contains(edit.Emptied, change.Topic))
+		if removal != removals {
+			continue
+		}
+		if size >= bytesPerWrite {
+			pieces, size = append(pieces, &piece{edit: edit}), 0
+		}
+		size += recordOverhead + len(edit.Group) + len(change.Topic) + len(change.New.Metadata)
+		last := pieces[len(pieces)-1]
+		last.changes = append(last.changes, change)
+	}
+	return pieces
+}
+
+// A pieceSender makes one request and hands each partition's answer to the piece.
+type pieceSender func(ctx context.Context, to kmsg.Requestor, p *piece) error
+
+// sendPieces asks again only for the changes that failed for a passing reason.
+func (c *Client) sendPieces(ctx context.Context, pieces []*piece, ordinary, share pieceSender) {
+	errs := toCoordinators(ctx, c, pieces, (*piece).name, 1, func(ctx context.Context, b batch[*piece]) error {
+		p, send := b.items[0], ordinary
+		if p.edit.Type == offsets.Share {
+			send = share
+		}
+		for _, change := range p.changes {
+			change.Err = errUnanswered
+		}
+		if err := send(ctx, b, p); err != nil {
+			return err
+		}
+		p.changes = slices.DeleteFunc(p.changes, func(change *offsets.Change) bool { return !retriable(change.Err) })
+		if len(p.changes) > 0 {
+			return p.changes[0].Err
+		}
+		return nil
+	})
+	for i, err := range errs {
+		if _, unanswered := errors.AsType[*linkError](err); unanswered {
+			err = fmt.Errorf("the write got no answer, and may yet take effect: %w", err)
+		}
+		for _, change := range pieces[i].changes {
+			change.Err = err
+		}
+	}
+}
+
+// answer records what the broker said of one partition.
+func (p *piece) answer(topic string, partition int32, err error) {
+	tp := offsets.TopicPartition{Topic: topic, Partition: partition}
+	if i, asked := slices.BinarySearchFunc(p.changes, tp, (*offsets.Change).Compare); asked {
+		p.changes[i].Err = err
+	}
+}
+
+// byTopic builds one entry of a request for each topic of the piece.
+func byTopic[T any](p *piece, entry func(topic string, changes []*offsets.Change) T) []T {
+	var entries []T
+	for rest := p.changes; len(rest) > 0; {
+		count := 1
+		for count < len(rest) && rest[count].Topic == rest[0].Topic {
+			count++
+		}
+		entries, rest = append(entries, entry(rest[0].Topic, rest[:count])), rest[count:]
+	}
+	return entries
+}
+
+// writeError words the answer to a write that needs the given operation on the
+// group, and Read on the topic.
+func writeError(code int16, operation, group, topic string) error {
+	if code == 0 {
+		return nil
+	}
+	err := kerr.ErrorForCode(code)
+	switch code {
+	case kerr.UnknownMemberID.Code, kerr.IllegalGeneration.Code, kerr.RebalanceInProgress.Code, kerr.StaleMemberEpoch.Code,
+		kerr.NonEmptyGroup.Code, kerr.GroupSubscribedToTopic.Code:
+		return worded("the broker refused, since the group has live members; stop them and try again", offsets.ErrGroupActive, err)
+	case kerr.OffsetMetadataTooLarge.Code:
+		return worded("the metadata is longer than the broker's offset.metadata.max.bytes", err)
+	case kerr.TopicAuthorizationFailed.Code, kerr.UnknownTopicOrPartition.Code:
+		if topic != "" {
+			return topicError(code, "Read", topic)
+		}
+	}
+	return groupError(code, operation, group)
+}

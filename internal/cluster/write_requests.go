@@ -1,0 +1,112 @@
+package cluster
+
+import (
+	"context"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// commitOffsets commits from outside the group, with generation -1, which the
+// broker accepts only while there are no members.
+func commitOffsets(ctx context.Context, to kmsg.Requestor, p *piece) error {
+	request := kmsg.NewPtrOffsetCommitRequest()
+	request.Group = p.name()
+	request.Topics = byTopic(p, func(topic string, changes []*offsets.Change) kmsg.OffsetCommitRequestTopic {
+		return kmsg.OffsetCommitRequestTopic{Topic: topic, Partitions: mapSlice(changes, func(c *offsets.Change) kmsg.OffsetCommitRequestTopicPartition {
+			partition := kmsg.NewOffsetCommitRequestTopicPartition()
+			partition.Partition, partition.Offset = c.Partition, c.New.Offset
+			partition.LeaderEpoch, partition.Metadata = c.New.LeaderEpoch, &c.New.Metadata
+			return partition
+		})}
+	})
+	response, err := request.RequestWith(ctx, to)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			p.answer(topic.Topic, partition.Partition, writeError(partition.ErrorCode, "Read", p.name(), topic.Topic))
+		}
+	}
+	return nil
+}
+
+func deleteOffsets(ctx context.Context, to kmsg.Requestor, p *piece) error {
+	request := kmsg.NewPtrOffsetDeleteRequest()
+	request.Group = p.name()
+	request.Topics = byTopic(p, func(topic string, changes []*offsets.Change) kmsg.OffsetDeleteRequestTopic {
+		return kmsg.OffsetDeleteRequestTopic{Topic: topic, Partitions: mapSlice(changes, func(c *offsets.Change) kmsg.OffsetDeleteRequestTopicPartition {
+			return kmsg.OffsetDeleteRequestTopicPartition{Partition: c.Partition}
+		})}
+	})
+	response, err := request.RequestWith(ctx, to)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			p.answer(topic.Topic, partition.Partition, writeError(partition.ErrorCode, "Delete", p.name(), topic.Topic))
+		}
+	}
+	return writeError(response.ErrorCode, "Delete", p.name(), "")
+}
+
+func alterShareOffsets(ctx context.Context, to kmsg.Requestor, p *piece) error {
+	request := kmsg.NewPtrAlterShareGroupOffsetsRequest()
+	request.GroupID = p.name()
+	request.Topics = byTopic(p, func(topic string, changes []*offsets.Change) kmsg.AlterShareGroupOffsetsRequestTopic {
+		return kmsg.AlterShareGroupOffsetsRequestTopic{Topic: topic, Partitions: mapSlice(changes, func(c *offsets.Change) kmsg.AlterShareGroupOffsetsRequestTopicPartition {
+			return kmsg.AlterShareGroupOffsetsRequestTopicPartition{Partition: c.Partition, StartOffset: c.New.Offset}
+		})}
+	})
+	response, err := request.RequestWith(ctx, to)
+	if err != nil {
+		return err
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			p.answer(topic.Topic, partition.Partition, writeError(partition.ErrorCode, "Read", p.name(), topic.Topic))
+		}
+	}
+	return writeError(response.ErrorCode, "Read", p.name(), "")
+}
+
+func deleteShareOffsets(ctx context.Context, to kmsg.Requestor, p *piece) error {
+	request := kmsg.NewPtrDeleteShareGroupOffsetsRequest()
+	request.GroupID = p.name()
+	request.Topics = byTopic(p, func(topic string, _ []*offsets.Change) kmsg.DeleteShareGroupOffsetsRequestTopic {
+		return kmsg.DeleteShareGroupOffsetsRequestTopic{Topic: topic}
+	})
+	response, err := request.RequestWith(ctx, to)
+	if err != nil {
+		return err
+	}
+	answers := make(map[string]error, len(response.Topics))
+	for _, topic := range response.Topics {
+		answers[topic.Topic] = writeError(topic.ErrorCode, "Delete", p.name(), topic.Topic)
+	}
+	for _, change := range p.changes {
+		if answer, answered := answers[change.Topic]; answered {
+			change.Err = answer
+		}
+	}
+	return writeError(response.ErrorCode, "Delete", p.name(), "")
+}
+
+func deleteGroups(ctx context.Context, b batch[*offsets.Edit]) error {
+	request := kmsg.NewPtrDeleteGroupsRequest()
+	request.Groups = mapSlice(b.items, editName)
+	response, err := request.RequestWith(ctx, b)
+	if err != nil {
+		return err
+	}
+	places := positions(b, editName)
+	for _, answer := range response.Groups {
+		if i, asked := places[answer.Group]; asked {
+			b.errs[i] = writeError(answer.ErrorCode, "Delete", answer.Group, "")
+		}
+	}
+	return nil
+}
