@@ -1,0 +1,83 @@
+package zookeeper
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+func TestBadAddresses(t *testing.T) {
+	t.Setenv(PasswordVariable, "")
+	for address, cause := range map[string]string{
+		"zk://h?path=/x/{topic}":                     "once each",
+		"zk://h?path=/{job}/{topic}/{partition}":     "the fields of",
+		"zk://h?path=/{topic}{partition}":            "separator",
+		"zk://h?path=/{group}-{topic}/{partition}":   "need a /",
+		"zk://h/a/../b":                              "does not allow",
+		"zk://h?path=/{group}//{topic}/{partition}/": "empty part",
+		"zk://etl@h": PasswordVariable,
+	} {
+		if _, err := Open(address, time.Second); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: got %v, want an error about %q", address, err, cause)
+		}
+	}
+}
+
+func TestGroupNamesThatWouldReachOtherNodes(t *testing.T) {
+	standard, _ := parseLayout("", "")
+	for name, want := range map[string]bool{
+		"billing": true, "a/b": true, "offsets": true, "größe 1": true,
+		"": false, "..": false, "../brokers": false, "a/": false, "/a": false, "a/offsets": false, "a/ids/x": false, "a\nb": false,
+	} {
+		if got := standard.holds(name); got != want {
+			t.Errorf("holds(%q) = %v", name, got)
+		}
+	}
+}
+
+// walk matches a path against the layout, as a read does level by level.
+func walk(l *layout, path string) (node, bool) {
+	at, fits := node{path: l.root}, true
+	for i, name := range strings.Split(strings.TrimPrefix(path, l.root+"/"), "/") {
+		if l.segments[i].pattern == nil {
+			at.path += "/" + name
+		} else if at, fits = l.segments[i].match(at, name); !fits {
+			break
+		}
+	}
+	return at, fits
+}
+
+func TestAWrittenPathReadsBack(t *testing.T) {
+	templates := []string{"", "/{topic}/{group}/{partition}", "/jobs/g.{group}/{topic}-{partition}/next", "/{group}/p{partition}_{topic}"}
+	rapid.Check(t, func(t *rapid.T) {
+		l, err := parseLayout("root", rapid.SampledFrom(templates).Draw(t, "template"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		group := rapid.StringMatching(`g([a-z0-9 .$_-]|\{topic\}){0,6}`).Draw(t, "group")
+		tp := offsets.TopicPartition{Topic: rapid.StringMatching(`[a-z0-9_-]{1,6}`).Draw(t, "topic"), Partition: rapid.Int32Min(0).Draw(t, "partition")}
+		want := node{l.path(group, tp), group, tp}
+		if got, fits := walk(l, want.path); !fits || got != want {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
+func FuzzParseLayout(f *testing.F) {
+	f.Add("kafka", "/jobs/{group}/{topic}-{partition}")
+	f.Fuzz(func(t *testing.T, chroot, template string) {
+		l, err := parseLayout(chroot, template)
+		if err != nil {
+			return
+		}
+		path := l.path("g", offsets.TopicPartition{Topic: "t", Partition: 3})
+		if got, fits := walk(l, path); !validPath(path) || !fits || got.Topic != "t" || got.Partition != 3 {
+			t.Fatalf("%q reads back as %v", path, got)
+		}
+	})
+}

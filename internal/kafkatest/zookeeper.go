@@ -1,0 +1,103 @@
+package kafkatest
+
+import (
+	"errors"
+	"io"
+	"log"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+)
+
+// ZooKeeperClassPath returns the jars of a current ZooKeeper, for StartZooKeeper.
+func ZooKeeperClassPath(t T) string {
+	t.Helper()
+	return Maven(t, "org.apache.zookeeper:zookeeper:3.9.6", "io.dropwizard.metrics:metrics-core:4.1.12.1", "org.xerial.snappy:snappy-java:1.1.10.5")
+}
+
+// ZooKeeperClient seeds ZooKeeper and reads it back, sharing no code with the product.
+type ZooKeeperClient struct {
+	*zk.Conn
+	Addr string
+}
+
+// ConnectZooKeeper returns a client that has a session, and closes with the test.
+func ConnectZooKeeper(t T, addr string) *ZooKeeperClient {
+	t.Helper()
+	conn, _, err := zk.Connect([]string{addr}, 2*time.Minute, zk.WithLogger(log.New(io.Discard, "", 0)))
+	must(t, err)
+	t.Cleanup(conn.Close)
+	Eventually(t, "a ZooKeeper session", func() error {
+		_, _, err := conn.Exists("/")
+		return err
+	})
+	return &ZooKeeperClient{conn, addr}
+}
+
+// Put sets nodes to values, by path. Missing nodes and parents are created open to all.
+func (c *ZooKeeperClient) Put(t T, values map[string]string) {
+	t.Helper()
+	exists := map[string]bool{"/": true}
+	var ops []any
+	var ensure func(node string)
+	ensure = func(node string) {
+		if exists[node] {
+			return
+		}
+		ensure(path.Dir(node))
+		exists[node] = true
+		found, _, err := c.Exists(node)
+		must(t, err)
+		if !found {
+			ops = append(ops, &zk.CreateRequest{Path: node, Acl: zk.WorldACL(zk.PermAll)})
+		}
+	}
+	for _, node := range slices.Sorted(maps.Keys(values)) {
+		ensure(node)
+		ops = append(ops, &zk.SetDataRequest{Path: node, Data: []byte(values[node]), Version: -1})
+	}
+	for batch := range slices.Chunk(ops, 2000) {
+		_, err := c.Multi(batch...)
+		must(t, err)
+	}
+}
+
+// Tree returns the value of each node below root, by its path from there.
+// Nodes that only hold others are left out.
+func (c *ZooKeeperClient) Tree(t T, root string) map[string]string {
+	t.Helper()
+	values := map[string]string{}
+	for pending := []string{root}; len(pending) > 0; pending = pending[1:] {
+		node := pending[0]
+		data, stat, err := c.Get(node)
+		if errors.Is(err, zk.ErrNoNode) {
+			continue
+		}
+		must(t, err)
+		if node != root && (len(data) > 0 || stat.NumChildren == 0) {
+			values[node[len(root):]] = string(data)
+		}
+		if stat.NumChildren > 0 {
+			children, _, err := c.Children(node)
+			must(t, err)
+			for _, child := range children {
+				pending = append(pending, node+"/"+child)
+			}
+		}
+	}
+	return values
+}
+
+// Commit stores offsets[p] for each partition p, in the old consumer's layout below chroot.
+func (c *ZooKeeperClient) Commit(t T, chroot, group, topic string, offsets ...int64) {
+	t.Helper()
+	values := map[string]string{}
+	for partition, offset := range offsets {
+		values[path.Join("/", chroot, "consumers", group, "offsets", topic, strconv.Itoa(partition))] = strconv.FormatInt(offset, 10)
+	}
+	c.Put(t, values)
+}
