@@ -1,0 +1,56 @@
+package offsets
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestParseScopeMergesRepeatedTopics(t *testing.T) {
+	got, err := ParseScope([]string{"a:7, 4-5", "b", "a:0,4", "b:1", "c:2", " c "})
+	if diff := cmp.Diff(Scope{"a": {0, 4, 5, 7}, "b": nil, "c": nil}, got); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
+func TestParseScopeRefusesWhatCouldMeanSomethingElse(t *testing.T) {
+	for spec, phrase := range map[string]string{
+		"":               "names no topic",
+		":1":             "names no topic",
+		"a,b":            "repeat --topic",
+		"a:":             "not a partition number",
+		"a:1,":           "not a partition number",
+		"a:-1":           "not a partition number",
+		"a:1:2":          "not a partition number",
+		"a:2147483648":   "not a partition number",
+		"a:3-2":          "backwards",
+		"a:0-2147483647": "more than 1000000",
+	} {
+		if _, err := ParseScope([]string{spec}); err == nil || !strings.Contains(err.Error(), phrase) {
+			t.Errorf("%q: got %v, want %q", spec, err, phrase)
+		}
+	}
+}
+
+func FuzzParseScope(f *testing.F) {
+	f.Add("orders:0,1,4-7")
+	f.Add("a: 1 - 2")
+	f.Fuzz(func(t *testing.T, spec string) {
+		scope, err := ParseScope([]string{spec})
+		if err != nil {
+			return
+		}
+		for topic, partitions := range scope {
+			if partitions == nil {
+				continue
+			}
+			again, err := ParseScope([]string{topic + ":" + strings.ReplaceAll(strings.Trim(fmt.Sprint(partitions), "[]"), " ", ",")})
+			if err != nil || !slices.Equal(again[topic], partitions) || !scope.Keeps(TopicPartition{topic, partitions[0]}) {
+				t.Errorf("%q gave %v, and spelled out again %v, %v", spec, scope, again, err)
+			}
+		}
+	})
+}
