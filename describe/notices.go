@@ -26,7 +26,9 @@ func (r *Report) Notices() []string {
 		{unevenSpread, "spread their partitions unevenly"},
 	}
 	if !r.Request.MembersOnly {
-		concerns = append(concerns, concern{r.nothingCommitted, "have committed nothing"})
+		concerns = append(concerns,
+			concern{r.nothingCommitted, "have committed nothing"},
+			concern{otherProtocol, "do not read partitions; --members shows their members"})
 	}
 	return r.voice(concerns)
 }
@@ -93,6 +95,13 @@ func (r *Report) nothingCommitted(g *Group) string {
 		return "has committed nothing in the chosen partitions"
 	}
 	return "has committed nothing yet, so it has no lag to show"
+}
+
+func otherProtocol(g *Group) string {
+	if g.assignsPartitions() || len(g.Rows) > 0 {
+		return ""
+	}
+	return fmt.Sprintf("uses the %q protocol, and has no offsets; --members shows its members", g.ProtocolType)
 }
 
 // spread is how a settled group's partitions are shared among its members.

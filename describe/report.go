@@ -3,7 +3,6 @@ package describe
 
 import (
 	"context"
-	"errors"
 	"slices"
 
 	"github.com/kgroups/kgroups/internal/cluster"
@@ -111,9 +110,9 @@ func (r *Report) readLogs(ctx context.Context, source Source) error {
 	return nil
 }
 
-// Found reports whether anything is known of the group.
+// Found reports whether there is anything to show of the group.
 func (g *Group) Found() bool {
-	return g.Err == nil || !errors.Is(g.Err, offsets.ErrGroupNotFound) && (g.State != "" || len(g.Commits) > 0)
+	return g.Err == nil || len(g.Members) > 0 || len(g.Commits) > 0
 }
 
 // KnowsMembers reports whether an empty list of members means that there are none.
