@@ -13,6 +13,7 @@ import (
 
 type describeFlags struct {
 	groups                  groupFlags
+	store                   storeFlags
 	topics                  topicFlags
 	output                  outputFlag
 	members, state, verbose bool
@@ -49,6 +50,7 @@ code is 3.`,
 	flags := command.Flags()
 	f.groups.add(flags)
 	f.topics.add(flags, "only these partitions")
+	f.store.add(flags)
 	f.output.add(flags, format.Table)
 	flags.BoolVar(&f.members, "members", false, "show the members instead of the offsets")
 	flags.BoolVar(&f.state, "state", false, "show the state and coordinator instead of the offsets")
@@ -83,7 +85,7 @@ func (a *app) describe(ctx context.Context, args []string, f *describeFlags, opt
 	if request.Scope, err = f.topics.scope(); err != nil {
 		return err
 	}
-	report, err := a.readReport(ctx, func(ctx context.Context, source describe.Source) (*describe.Report, error) {
+	report, err := a.readReport(ctx, &f.store, func(ctx context.Context, source describe.Source) (*describe.Report, error) {
 		return describe.Read(ctx, source, request)
 	})
 	if err != nil {
@@ -101,17 +103,18 @@ func (a *app) describe(ctx context.Context, args []string, f *describeFlags, opt
 }
 
 // readReport opens the source, and gives one read all of --timeout.
-func (a *app) readReport(ctx context.Context, read func(context.Context, describe.Source) (*describe.Report, error)) (*describe.Report, error) {
+func (a *app) readReport(ctx context.Context, where *storeFlags, read func(context.Context, describe.Source) (*describe.Report, error)) (*describe.Report, error) {
 	ctx, cancel, err := a.withTimeout(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer cancel()
-	client, err := a.cluster(ctx)
+	store, err := a.openStore(ctx, where)
 	if err != nil {
 		return nil, err
 	}
-	return read(ctx, describe.Source{Store: client, Cluster: func() (*cluster.Client, error) { return a.cluster(ctx) }})
+	defer store.Close()
+	return read(ctx, describe.Source{Store: store, Cluster: func() (*cluster.Client, error) { return a.cluster(ctx) }})
 }
 
 // reportFailures says what a printed report lacks, and picks the exit code.

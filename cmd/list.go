@@ -13,6 +13,7 @@ import (
 
 type listFlags struct {
 	groups groupFlags
+	store  storeFlags
 	topics topicFlags
 	output outputFlag
 	states *enumFlag[string]
@@ -39,6 +40,7 @@ exit code is 3.`,
 	flags := command.Flags()
 	f.groups.addMatch(flags)
 	f.topics.add(flags, "only the groups that read these partitions")
+	f.store.add(flags)
 	f.output.add(flags, format.Table)
 	flags.Var(f.states, "state", "only these states: "+strings.Join(f.states.Choices(), ", "))
 	flags.Var(f.types, "type", "only these types: "+strings.Join(f.types.Choices(), ", "))
@@ -57,7 +59,7 @@ func (a *app) list(ctx context.Context, f *listFlags) error {
 	if request.Scope, err = f.topics.scope(); err != nil {
 		return err
 	}
-	report, err := a.readReport(ctx, func(ctx context.Context, source describe.Source) (*describe.Report, error) {
+	report, err := a.readReport(ctx, &f.store, func(ctx context.Context, source describe.Source) (*describe.Report, error) {
 		return describe.List(ctx, source, request)
 	})
 	if err != nil {
