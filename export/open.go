@@ -12,6 +12,9 @@ import (
 	"time"
 
 	"github.com/kgroups/kgroups/export/filestore"
+	"github.com/kgroups/kgroups/export/mysql"
+	"github.com/kgroups/kgroups/export/spark"
+	"github.com/kgroups/kgroups/export/zookeeper"
 	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/offsets"
 )
@@ -38,9 +41,24 @@ func (o Opener) Open(ctx context.Context, address string) (offsets.Store, error)
 		return o.openCluster(ctx, rest)
 	case "group":
 		return o.openGroup(ctx, rest)
+	case "spark":
+		return addressed(spark.Open(address))
+	case "zk":
+		return addressed(zookeeper.Open(address, o.Timeout))
+	case "mysql":
+		return addressed(mysql.Open(address, o.Timeout))
 	default:
 		return o.openFile(address, scheme)
 	}
+}
+
+// addressed passes on a store that opens without connecting, so that only its
+// address can be at fault.
+func addressed(store offsets.Store, err error) (offsets.Store, error) {
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrAddress, err)
+	}
+	return store, nil
 }
 
 // IsLog reports whether the address is the offsets log, the one store with a past.

@@ -182,7 +182,7 @@ func (s *Store) explain(err error) error {
 		}
 	case errors.As(err, &certificate):
 		err = fmt.Errorf("%w; use the host name in the server's certificate, and give its CA with tls_ca=FILE", err)
-	case errors.Is(err, driver.ErrInvalidConn):
+	case errors.Is(err, driver.ErrInvalidConn), errors.Is(err, context.DeadlineExceeded):
 		// The driver tells a timeout from a broken connection only in its log.
 		err = fmt.Errorf("the server hung up or gave no answer within %s; check the address and whether a job holds a lock, or raise --timeout", s.timeout)
 	case errors.As(err, &network):

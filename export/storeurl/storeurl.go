@@ -50,7 +50,7 @@ func (s Syntax) Parse(address string) (*URL, error) {
 
 // Invalid explains what is wrong with an address, and shows a right one.
 func (s Syntax) Invalid(cause error) error {
-	return fmt.Errorf("bad %s:// address: %w (for example %s)", s.Scheme, cause, s.Example)
+	return fmt.Errorf("%w (a right one is %s)", cause, s.Example)
 }
 
 func (s Syntax) parse(address string) (*URL, error) {
