@@ -40,6 +40,11 @@ code is 3.`,
   kgroups describe --all-groups --by group --sort lag
   kgroups describe --match '^(billing|shipping)$' --min-lag 100 -o json`,
 		RunE: func(command *cobra.Command, args []string) error {
+			for _, aboutLag := range []string{"by", "min-lag", "sort"} {
+				if err := atMostOne(command.Flags(), "members", "state", aboutLag); err != nil {
+					return err
+				}
+			}
 			options := f.printOptions()
 			if command.Flags().Changed("min-lag") {
 				options.MinLag = &f.minLag
@@ -58,9 +63,6 @@ code is 3.`,
 	flags.Int64Var(&f.minLag, "min-lag", 0, "hide the rows that lag by fewer than `N` offsets")
 	flags.Var(f.sort, "sort", "the order of the rows; lag puts the worst first")
 	flags.Var(f.by, "by", "add the lag up, with one row for each")
-	for _, aboutLag := range []string{"by", "min-lag", "sort"} {
-		command.MarkFlagsMutuallyExclusive("members", "state", aboutLag)
-	}
 	return command
 }
 

@@ -61,6 +61,15 @@ func (g *groupFlags) choiceOrAll() (offsets.Choice, error) {
 	return g.choice(nil)
 }
 
+// atMostOne refuses flags that exclude each other, in plainer words than Cobra's.
+func atMostOne(flags *pflag.FlagSet, names ...string) error {
+	given := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !flags.Changed(name) })
+	if len(given) > 1 {
+		return usageErrorf("--%s cannot be combined with --%s; choose one", given[0], given[1])
+	}
+	return nil
+}
+
 // topicFlags choose partitions.
 type topicFlags struct{ specs []string }
 

@@ -34,7 +34,10 @@ func seedEveryKindOfGroup(t *testing.T, c *kafkatest.Cluster) (string, []string)
 		return groups[len(groups)-1]
 	}
 	c.Commit(t, group("odd"), orders, 4, 99, 3) // behind, past the end, and lost
-	c.CommitOffsets(t, group("组"), kadm.Offset{Topic: refunds, At: 2, LeaderEpoch: 0, Metadata: "note"}, kadm.Offset{Topic: refunds, Partition: 2, At: -5, LeaderEpoch: -1})
+	c.CommitOffsets(t, group("组"), kadm.Offset{Topic: refunds, At: 2, LeaderEpoch: 0, Metadata: "note"})
+	if c.Version != kafkatest.V2 { // A negative commit crashes 2.3.1's tool.
+		c.Commit(t, groups[1], orders, -5)
+	}
 	live := group("live")
 	c.Commit(t, live, orders, 1, 2)
 	c.Commit(t, live, refunds, 3)
@@ -156,18 +159,16 @@ func TestReadsOnADamagedCluster(t *testing.T) {
 		}
 	}
 
-	t.Run("a far cluster", func(*testing.T) { // where every broker is asked before the leaders are known
-		c.Proxy.SetLatency(20 * time.Millisecond)
-		defer c.Proxy.SetLatency(0)
-		wantLags(u.exits(0, "describe", homes[1], homes[2], "-o", "jsonl", "-b", c.ListenerAddr(kafkatest.Proxied)), whole)
-	})
-	t.Run("a connection cut at each request", func(*testing.T) {
-		defer c.Proxy.Arm(proxy.Fault{})
-		for n := 1; n == 1 || c.Proxy.Fired(); n++ {
-			c.Proxy.Arm(proxy.Fault{On: proxy.Response, N: n})
-			wantLags(u.exits(0, "describe", "--all-groups", "-o", "jsonl", "-b", c.ListenerAddr(kafkatest.Proxied)), whole)
-		}
-	})
+	// On a far cluster, every broker is asked before the leaders are known.
+	c.Proxy.SetLatency(20 * time.Millisecond)
+	wantLags(u.exits(0, "describe", homes[1], homes[2], "-o", "jsonl", "-b", c.ListenerAddr(kafkatest.Proxied)), whole)
+	c.Proxy.SetLatency(0)
+
+	// One cut connection, wherever it comes, changes nothing.
+	for n := 1; n == 1 || c.Proxy.Fired(); n++ {
+		c.Proxy.Arm(proxy.Fault{On: proxy.Response, N: n})
+		wantLags(u.exits(0, "describe", "--all-groups", "-o", "jsonl", "-b", c.ListenerAddr(kafkatest.Proxied)), whole)
+	}
 	t.Run("an interrupt", func(t *testing.T) {
 		defer c.Proxy.Arm(proxy.Fault{})
 		c.Proxy.Arm(proxy.Fault{N: 1, Keys: []int16{kmsg.OffsetFetch.Int16()}, Stall: true, Repeat: true})

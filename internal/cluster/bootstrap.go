@@ -115,7 +115,7 @@ func (c *Client) findHome(ctx context.Context, failed []*link) (*link, error) {
 	}
 	winner, errs := c.race(ctx, addresses, patience, failed)
 	if winner == nil {
-		return nil, &unreachableError{errs}
+		return nil, &unreachableError{causes: errs, neverReached: brokers == nil}
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -152,11 +152,21 @@ func (c *Client) dial(ctx context.Context, address string, patience time.Duratio
 		return nil, here[0].failure(context.Cause(here[0].life))
 	}
 	l := c.link(address, patience)
-	return l, l.await(ctx)
+	err := l.await(ctx)
+	if retriable(err) && !errors.Is(err, errSilent) { // One dropped connection proves little.
+		l = c.link(address, patience)
+		err = l.await(ctx)
+	}
+	return l, err
 }
 
 // unreachableError says what went wrong at each address.
-type unreachableError struct{ causes []error }
+type unreachableError struct {
+	causes []error
+
+	// neverReached makes the error final: the addresses are most likely wrong.
+	neverReached bool
+}
 
 func (e *unreachableError) Unwrap() []error { return e.causes }
 

@@ -112,6 +112,9 @@ func retriable(err error) bool {
 	if err == nil || errors.Is(err, ErrTimeout) || errors.Is(err, context.Canceled) {
 		return false
 	}
+	if unreachable, ok := errors.AsType[*unreachableError](err); ok {
+		return !unreachable.neverReached && slices.ContainsFunc(unreachable.causes, retriable)
+	}
 	if _, noAnswer := errors.AsType[*linkError](err); !noAnswer {
 		return kerr.IsRetriable(err)
 	}

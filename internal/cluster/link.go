@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"sync"
 	"time"
 
@@ -93,15 +94,18 @@ func (l *link) open(patience time.Duration) {
 	context.AfterFunc(l.life, client.Close)
 	l.broker = client.SeedBrokers()[0]
 
-	giveUp := time.AfterFunc(patience, func() {
-		l.kill(fmt.Errorf("%w within %v", errSilent, patience.Round(10*time.Millisecond)))
-	})
-	defer giveUp.Stop()
+	giveUp := func() {
+		l.kill(fmt.Errorf("%w within %v", errSilent, time.Since(l.opened).Round(100*time.Millisecond)))
+	}
+	defer time.AfterFunc(patience, giveUp).Stop()
 	probe := kmsg.NewPtrApiVersionsRequest()
 	probe.ClientSoftwareName, probe.ClientSoftwareVersion = "kgroups", "1"
-	if response, err := l.roundTrip(l.life, probe); err != nil {
+	switch response, err := l.roundTrip(l.life, probe); {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		giveUp()
+	case err != nil:
 		l.kill(err)
-	} else {
+	default:
 		l.versions, _ = response.(*kmsg.ApiVersionsResponse)
 	}
 }
@@ -162,6 +166,9 @@ func (l *link) Request(ctx context.Context, request kmsg.Request) (kmsg.Response
 	}
 	if known, probeErr := l.supports(ctx, kmsg.Key(request.Key()), 0); probeErr == nil && !known {
 		return nil, fmt.Errorf("%w: %s has no %s request", errUnsupported, l.address, kmsg.NameForKey(request.Key()))
+	}
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = worded(fmt.Sprintf("no answer to %s within %v (a longer --timeout allows more)", kmsg.NameForKey(request.Key()), l.client.stallLimit().Round(100*time.Millisecond)), err)
 	}
 	l.kill(err)
 	return nil, l.failure(context.Cause(l.life))

@@ -34,7 +34,7 @@ func (c *Client) listGroups(ctx context.Context) (listings []listing, gaps []err
 		gaps = listingGaps(listings)
 		if i := slices.IndexFunc(gaps, retriable); i < 0 || !retries.again(ctx, gaps[i]) {
 			if !slices.ContainsFunc(listings, func(l listing) bool { return l.err == nil }) {
-				return nil, nil, fmt.Errorf("no broker listed its groups: %w", &unreachableError{mapSlice(listings, func(l listing) error { return l.err })})
+				return nil, nil, fmt.Errorf("no broker listed its groups: %w", &unreachableError{causes: mapSlice(listings, func(l listing) error { return l.err })})
 			}
 			return listings, gaps, nil
 		}

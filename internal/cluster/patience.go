@@ -29,9 +29,10 @@ func (c *Client) seedPatience() time.Duration {
 }
 
 // stallLimit is how long a connected broker may take over one request. It
-// leaves time to ask again, and to finish the other rows.
+// leaves time to finish the other rows.
 func (c *Client) stallLimit() time.Duration {
-	return min(max(c.config.Timeout/3, 100*time.Millisecond), 10*time.Minute)
+	limit := max(c.config.Timeout/3, min(c.config.Timeout*2/3, 10*time.Second))
+	return min(max(limit, 100*time.Millisecond), 10*time.Minute) // within what kgo accepts
 }
 
 // handshake is how long it took to connect to the seed, or 0 before that.
@@ -79,8 +80,13 @@ func (r *retrier) again(ctx context.Context, err error) bool {
 	}
 	patience := r.client.patience()
 	left := patience - r.client.trouble.note(r.started, patience)
-	if deadline, ok := ctx.Deadline(); ok && errors.Is(err, kerr.CoordinatorLoadInProgress) {
-		left = time.Until(deadline) - patience // This broker is alive, and will be ready.
+	if deadline, ok := ctx.Deadline(); ok {
+		if time.Until(deadline) < time.Since(r.started) { // Another such attempt would starve the later steps.
+			return false
+		}
+		if errors.Is(err, kerr.CoordinatorLoadInProgress) { // This broker is alive, and will be ready.
+			left = time.Until(deadline) - patience
+		}
 	}
 	if r.attempt > 0 {
 		if left <= 0 {

@@ -33,6 +33,21 @@ type Topic struct {
 func (c *Client) Topics(ctx context.Context, names []string) (map[string]*Topic, error) {
 	ctx, cancel := c.bounded(ctx)
 	defer cancel()
+	for retries := c.retrier(); ; {
+		topics, err := c.fetchTopics(ctx, names)
+		trouble := err
+		for _, topic := range topics {
+			if retriable(topic.Err) {
+				trouble = topic.Err
+			}
+		}
+		if !retries.again(ctx, trouble) {
+			return topics, err
+		}
+	}
+}
+
+func (c *Client) fetchTopics(ctx context.Context, names []string) (map[string]*Topic, error) {
 	topics := make(map[string]*Topic, len(names))
 	for _, name := range names {
 		topics[name] = &Topic{Name: name, Err: errUnanswered}
@@ -143,7 +158,7 @@ func (c *Client) leaders(ctx context.Context, partitions []offsets.TopicPartitio
 		}
 	}
 	c.mu.Unlock()
-	fetched, err := c.Topics(ctx, unknown)
+	fetched, err := c.fetchTopics(ctx, unknown)
 	for _, name := range unknown {
 		topics[name] = cmp.Or(fetched[name], &Topic{Name: name, Err: err})
 	}
