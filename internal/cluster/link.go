@@ -47,6 +47,7 @@ var versionCaps = sync.OnceValue(func() *kversion.Versions {
 	// Later versions carry topic ids instead of names.
 	caps.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
 	caps.SetMaxKeyVersion(kmsg.OffsetCommit.Int16(), 9)
+	caps.SetMaxKeyVersion(kmsg.Fetch.Int16(), 12)
 	return &caps
 })
 

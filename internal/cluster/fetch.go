@@ -1,0 +1,102 @@
+package cluster
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// Cursor is a place to read from.
+type Cursor struct {
+	offsets.TopicPartition
+	Offset int64
+}
+
+// FetchOptions bound one call of Fetch.
+type FetchOptions struct {
+	// PartitionBytes and BrokerBytes limit an answer. Only the first partition
+	// with data in a broker's answer gets a whole batch even if that is larger.
+	PartitionBytes, BrokerBytes int32
+
+	// Wait is how long a broker may wait for new records when it has none.
+	Wait time.Duration
+
+	// Committed stops at the last stable offset, and fills in Aborted.
+	Committed bool
+}
+
+// Fetched is one partition's answer.
+type Fetched struct {
+	// Batches are raw, for package segment. The first may start before the
+	// cursor and the last may be cut off.
+	Batches []byte
+
+	// HighWatermark and LastStable are offsets.None when a quota kept the
+	// broker from answering; ask again.
+	HighWatermark, LastStable int64
+
+	Aborted []kmsg.FetchResponseTopicPartitionAbortedTransaction
+	Err     error
+}
+
+// Fetch reads from each cursor once, with one request to each leader. A
+// partition may occur only once. kgo's consumer would allocate for every record.
+func (c *Client) Fetch(ctx context.Context, cursors []Cursor, options FetchOptions) []Fetched {
+	ctx, cancel := WithTimeout(ctx, c.config.Timeout+options.Wait)
+	defer cancel()
+	fetched := make([]Fetched, len(cursors))
+	indexes := make([]int, len(cursors))
+	for i := range indexes {
+		indexes[i], fetched[i] = i, Fetched{HighWatermark: offsets.None, LastStable: offsets.None}
+	}
+	partitionAt := func(i int) offsets.TopicPartition { return cursors[i].TopicPartition }
+
+	errs := toLeaders(ctx, c, indexes, partitionAt, math.MaxInt32, func(ctx context.Context, b batch[int]) error {
+		response, err := fetchRequest(mapSlice(b.items, func(i int) Cursor { return cursors[i] }), options).RequestWith(ctx, b)
+		if err != nil {
+			return err
+		}
+		if response.ErrorCode != 0 || response.ThrottleMillis > 0 && len(response.Topics) == 0 {
+			return topicError(response.ErrorCode, "Read", partitionAt(b.items[0]).Topic)
+		}
+		places := positions(b, partitionAt)
+		for _, topic := range response.Topics {
+			for _, p := range topic.Partitions {
+				if n, asked := places[offsets.TopicPartition{Topic: topic.Topic, Partition: p.Partition}]; asked {
+					b.errs[n] = topicError(p.ErrorCode, "Read", topic.Topic)
+					fetched[b.items[n]] = Fetched{Batches: p.RecordBatches, HighWatermark: p.HighWatermark, LastStable: p.LastStableOffset, Aborted: p.AbortedTransactions}
+				}
+			}
+		}
+		return nil
+	})
+	for i, err := range errs {
+		if err != nil {
+			fetched[i] = Fetched{HighWatermark: offsets.None, LastStable: offsets.None, Err: err}
+		}
+	}
+	return fetched
+}
+
+func fetchRequest(cursors []Cursor, options FetchOptions) *kmsg.FetchRequest {
+	request := kmsg.NewPtrFetchRequest()
+	request.MaxWaitMillis, request.MinBytes = int32(options.Wait.Milliseconds()), 1
+	request.MaxBytes = max(options.BrokerBytes, options.PartitionBytes)
+	if options.Committed {
+		request.IsolationLevel = 1
+	}
+	for _, cursor := range cursors {
+		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != cursor.Topic {
+			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: cursor.Topic})
+		}
+		partition := kmsg.NewFetchRequestTopicPartition()
+		partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = cursor.Partition, cursor.Offset, options.PartitionBytes
+		topic := &request.Topics[len(request.Topics)-1]
+		topic.Partitions = append(topic.Partitions, partition)
+	}
+	return request
+}
