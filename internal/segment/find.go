@@ -32,14 +32,14 @@ type Folder struct {
 	Topic     string // empty, and Partition -1, if the folder's name does not tell
 	Partition int32
 	Files     []File
-	Nested    bool // found below a given folder, and not given itself
 	Picked    bool // single files were given, and they are not the whole log
 }
 
 // Find resolves segment files, partition folders and folders above those.
-// It leaves out what a broker would not load, and says so in notes.
-func Find(paths []string) (folders []Folder, notes []string, err error) {
-	f := finder{index: map[string]int{}}
+// It leaves out what a broker would not load, and says so in notes. A topic,
+// if given, limits the search below a folder.
+func Find(paths []string, topic string) (folders []Folder, notes []string, err error) {
+	f := finder{topic: topic, index: map[string]int{}}
 	for _, path := range paths {
 		if err := f.add(path); err != nil {
 			return nil, nil, err
@@ -55,6 +55,7 @@ func Find(paths []string) (folders []Folder, notes []string, err error) {
 }
 
 type finder struct {
+	topic     string
 	folders   []Folder
 	index     map[string]int // by real path
 	notes     []string
@@ -69,7 +70,7 @@ func (f *finder) add(path string) error {
 	case info.IsDir():
 		found, err := f.addFolder(path, 0)
 		if err == nil && !found {
-			err = fmt.Errorf("%s holds no segment files; give a partition's folder, or the folder that log.dirs names", path)
+			err = fmt.Errorf("%s holds no segment files of %s; give a partition's folder, or the folder that log.dirs names", path, cmp.Or(f.topic, "any topic"))
 		}
 		return err
 	case !info.Mode().IsRegular():
@@ -98,14 +99,15 @@ func (f *finder) addFolder(path string, depth int) (found bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	files, err := liveSegments(path, entries)
-	if err != nil {
-		return false, err
-	}
-	if len(files) > 0 {
-		folder := f.folder(path, path)
-		folder.Files, folder.Nested, folder.Picked = append(folder.Files, files...), depth > 0, false
-		found = true
+	if depth == 0 || f.wants(filepath.Base(path)) {
+		files, err := liveSegments(path, entries)
+		if err != nil {
+			return false, err
+		}
+		if found = len(files) > 0; found {
+			folder := f.folder(path, path)
+			folder.Files, folder.Picked = append(folder.Files, files...), false
+		}
 	}
 	for _, entry := range entries {
 		child := filepath.Join(path, entry.Name())
@@ -113,7 +115,9 @@ func (f *finder) addFolder(path string, depth int) (found bool, err error) {
 			continue
 		}
 		if isDiscarded(entry.Name()) {
-			f.notes = append(f.notes, fmt.Sprintf("skipped %s, which is no live replica; name it to read it", child))
+			if f.wants(entry.Name()) {
+				f.notes = append(f.notes, fmt.Sprintf("skipped %s, which is no live replica; name it to read it", child))
+			}
 			continue
 		}
 		below, err := f.addFolder(child, depth+1)
@@ -123,6 +127,11 @@ func (f *finder) addFolder(path string, depth int) (found bool, err error) {
 		found = found || below
 	}
 	return found, nil
+}
+
+func (f *finder) wants(folderName string) bool {
+	topic, _ := parseFolderName(folderName)
+	return f.topic == "" || f.topic == topic
 }
 
 // folder returns the one Folder for all spellings of a path.

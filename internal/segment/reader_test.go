@@ -97,7 +97,7 @@ func TestZerosBeforeMoreBatchesAreDamage(t *testing.T) {
 
 func scanPaths(t *testing.T, paths ...string) (got reading) {
 	t.Helper()
-	folders, _, err := Find(paths)
+	folders, _, err := Find(paths, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -165,7 +165,7 @@ func TestOtherFilesAreNamedAsSuch(t *testing.T) {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, _, err := Find([]string{path}); !errors.Is(err, ErrNotSegment) || !strings.Contains(err.Error(), path) {
+		if _, _, err := Find([]string{path}, ""); !errors.Is(err, ErrNotSegment) || !strings.Contains(err.Error(), path) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}

@@ -1,0 +1,211 @@
+package offsetlog
+
+import (
+	"context"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/segment"
+)
+
+const (
+	maxWorkers    = 8
+	recordsPerJob = 1024    // bounds a job whose batches are compressed
+	maxRendered   = 1 << 20 // bytes that a worker holds before it waits for its turn
+)
+
+// Printer renders records on several goroutines, and prints them in log order.
+type Printer interface {
+	// Renderer returns a function for one goroutine, which appends a record to dst.
+	Renderer() func(dst []byte, r *Record) []byte
+
+	// Write, Fault and Flush are never called at the same time.
+	Write(rendered []byte) (int, error)
+	Fault(error) // a part of the log that could not be read
+	Flush() error
+}
+
+// Decoding says what Decode prints.
+type Decoding struct {
+	Filter
+
+	// Follow goes on after the end of a cluster's log, until the context ends.
+	// A commit that was printed as pending is then followed by its marker.
+	Follow bool
+
+	// Deferred is for formats that cannot label a record. When following, a
+	// pending commit is printed again, as committed, in place of its marker.
+	Deferred bool
+}
+
+// job is adjacent batches of one partition, or a fault, for one worker.
+type job struct {
+	partition *partition
+	run       segment.Run
+	outcomes  outcomes
+	fault     error
+	buffer    *[]byte       // to recycle once the job is printed
+	turn      chan struct{} // closed when every earlier job is printed
+	done      chan struct{}
+}
+
+// pipeline reads partitions ahead, renders their batches on every core, and
+// has the workers take turns to print. All its buffers are bounded.
+type pipeline struct {
+	Decoding
+	log     *Log
+	printer Printer
+	buffers sync.Pool
+	waiting waitingRoom
+}
+
+// Decode prints the records up to the ends that the log had when it was
+// opened, one partition after another.
+func (l *Log) Decode(ctx context.Context, decoding Decoding, printer Printer) error {
+	pipe := &pipeline{Decoding: decoding, log: l, printer: printer}
+	pipe.buffers.New = func() any { return new(make([]byte, segment.RunSize)) }
+	if err := pipe.run(ctx); err != nil || !decoding.Follow {
+		return err
+	}
+	return pipe.follow(ctx)
+}
+
+func (pipe *pipeline) run(ctx context.Context) error {
+	starts := pipe.starts(ctx)
+	group, ctx := errgroup.WithContext(ctx)
+	ahead := 0
+	if pipe.log.client != nil {
+		ahead = partitionsAtOnce - 2 // besides the one being printed, and the one being queued
+	}
+	queues, jobs := make(chan chan []job, ahead), make(chan job, 2)
+	group.Go(func() error {
+		defer close(queues)
+		for i, p := range pipe.log.partitions {
+			queue := make(chan []job, 1)
+			group.Go(func() error {
+				defer close(queue)
+				return pipe.read(ctx, p, starts[i], queue)
+			})
+			if err := send(ctx, queues, queue); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	group.Go(func() error {
+		defer close(jobs)
+		return dispatch(ctx, queues, jobs)
+	})
+	// One more than the cores, since one is usually writing or waiting to.
+	for range min(runtime.GOMAXPROCS(0)+1, maxWorkers) {
+		group.Go(func() error {
+			w := pipe.newWorker()
+			for next := range jobs {
+				if err := w.do(ctx, &next); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// starts lets a broker's time index skip what lies before the period.
+func (pipe *pipeline) starts(ctx context.Context) []int64 {
+	partitions := pipe.log.partitions
+	starts := make([]int64, len(partitions))
+	for i, p := range partitions {
+		starts[i] = p.start
+	}
+	if pipe.log.client == nil || pipe.Since.IsZero() {
+		return starts
+	}
+	for i, found := range pipe.log.client.Find(ctx, pipe.log.topicPartitions(), cluster.AtTime(pipe.Since)) {
+		if found.Err == nil {
+			if starts[i] = found.Offset; found.Offset < 0 {
+				starts[i] = partitions[i].end
+			}
+			pipe.log.progress.done.Add(starts[i] - partitions[i].start)
+		}
+	}
+	return starts
+}
+
+// dispatch puts the jobs of all partitions in one order.
+func dispatch(ctx context.Context, queues <-chan chan []job, jobs chan<- job) error {
+	turn := make(chan struct{})
+	close(turn)
+	for queue := range queues {
+		for several := range queue {
+			for _, next := range several {
+				next.turn, next.done = turn, make(chan struct{})
+				if err := send(ctx, jobs, next); err != nil {
+					return err
+				}
+				turn = next.done
+			}
+		}
+	}
+	return nil
+}
+
+// read cuts a partition into jobs.
+func (pipe *pipeline) read(ctx context.Context, p *partition, from int64, queue chan<- []job) error {
+	var known outcomes
+	var buffer *[]byte
+	s := scanner{log: pipe.log, partition: p}
+	s.buffer = func() []byte {
+		buffer, _ = pipe.buffers.Get().(*[]byte)
+		return *buffer
+	}
+	s.fault = func(err error) { _ = send(ctx, queue, []job{{fault: err}}) } // The scan sees the context too.
+	s.visit = func(run segment.Run) (err error) {
+		jobs, firstTransactional := split(p, run)
+		if known == nil && firstTransactional >= 0 {
+			fault := s.fault
+			if p.folder != nil {
+				fault = func(error) {} // This pass will meet the same damage.
+			}
+			if known, err = pipe.log.findOutcomes(ctx, p, firstTransactional, fault); err != nil {
+				return err
+			}
+		}
+		for i := range jobs {
+			jobs[i].outcomes = known
+		}
+		jobs[len(jobs)-1].buffer = buffer
+		return send(ctx, queue, jobs)
+	}
+	return s.scan(ctx, from)
+}
+
+// split gives at least one job, and the offset of the first transactional batch or -1.
+func split(p *partition, run segment.Run) (jobs []job, firstTransactional int64) {
+	firstTransactional = -1
+	size, records := 0, 0
+	for batch := range segment.Batches(run.Data) {
+		if size >= segment.RunSize || records >= recordsPerJob {
+			jobs = append(jobs, job{partition: p, run: segment.Run{Data: run.Data[:size], File: run.File, Position: run.Position}})
+			run.Data, run.Position = run.Data[size:], run.Position+int64(size)
+			size, records = 0, 0
+		}
+		size, records = size+batch.Size, records+max(int(batch.Count), 1)
+		if firstTransactional < 0 && batch.Transactional() {
+			firstTransactional = batch.BaseOffset
+		}
+	}
+	return append(jobs, job{partition: p, run: run}), firstTransactional
+}
+
+func send[T any](ctx context.Context, channel chan<- T, value T) error {
+	select {
+	case channel <- value:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,170 @@
+// Package offsetlog reads __consumer_offsets, from a cluster or from segment
+// files. It decodes the records, replays them into the offsets in force at some
+// time, and tells a group's history.
+package offsetlog
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+	"github.com/kgroups/kgroups/internal/segment"
+)
+
+// Outcome is the fate of a transactional record. It is empty for the others.
+type Outcome string
+
+// The outcomes, as JSON spells them.
+const (
+	Committed Outcome = "committed"
+	Aborted   Outcome = "aborted"
+	Pending   Outcome = "pending"
+)
+
+// errNewer marks a value that a later Kafka wrote. It is no damage.
+var errNewer = errors.New("its version is newer than this kgroups knows")
+
+// Record is one decoded record. Its strings and fields alias buffers that the
+// next record reuses, so clone what you keep. Unknown numbers are -1.
+type Record struct {
+	LogPartition int32
+	LogOffset    int64
+	Timestamp    int64 // milliseconds
+	ProducerID   int64
+	Transaction  Outcome
+
+	Type         string
+	KeyType      int16
+	ValueVersion int16
+	Group        string
+	HasGroup     bool
+	Tombstone    bool
+
+	// Key follows the group id. Bytes that fit no layout are one field, "raw".
+	Key, Value Fields
+
+	// Err says why a record of a known type is raw.
+	Err error
+
+	// Commit is set if IsCommit: the partition always, the rest unless the
+	// record is a tombstone or has Err.
+	Commit   Commit
+	IsCommit bool
+}
+
+// Commit is the content of an offset commit.
+type Commit struct {
+	offsets.TopicPartition
+	offsets.Position
+	TopicID                offsets.TopicID
+	CommitTime, ExpireTime int64
+}
+
+// Damaged reports whether the record contradicts its own type and version.
+func (r *Record) Damaged() bool { return r.Err != nil && !errors.Is(r.Err, errNewer) }
+
+// decoder turns the records of batches into Records: first the key, which is
+// enough to filter, and then the value.
+type decoder struct {
+	records    segment.Decoder
+	record     Record
+	layouts    []layout
+	layout     *layout // nil if the key fits none
+	key, value parser
+}
+
+func newDecoder() *decoder { return &decoder{layouts: layouts()} }
+
+// decodeKey reads the key of the record that d.records is at.
+func (d *decoder) decodeKey() {
+	r, raw := &d.record, &d.records.Record
+	r.LogOffset, r.Timestamp, r.Tombstone = raw.Offset, raw.Timestamp, raw.Value == nil
+	r.Type, r.KeyType, r.Group, r.HasGroup, r.IsCommit, r.Err, d.layout = TypeUnknown, -1, "", false, false, nil, nil
+
+	key := raw.Key
+	if len(key) >= 2 {
+		r.KeyType = int16(binary.BigEndian.Uint16(key))
+	}
+	if len(key) >= 4 {
+		if end := 4 + int(binary.BigEndian.Uint16(key[2:])); end <= len(key) {
+			r.Group, r.HasGroup, key = view(key[4:end]), true, key[end:]
+		}
+	}
+	if r.KeyType >= 0 && int(r.KeyType) < len(d.layouts) && d.layouts[r.KeyType].name != "" {
+		layout, err := &d.layouts[r.KeyType], errShort
+		if r.HasGroup {
+			err = d.key.message(key, layout.key, 0, false)
+		}
+		if err == nil {
+			d.layout, r.Type, r.Key = layout, layout.name, d.key.out
+			if r.IsCommit = r.KeyType <= 1; r.IsCommit {
+				r.Commit.Topic, r.Commit.Partition = r.Key[0].Text, int32(r.Key[1].Int)
+			}
+			return
+		}
+		r.Err = fmt.Errorf("the key does not fit type %s: %w", layout.name, err)
+	}
+	d.key.out = append(d.key.out[:0], rawField(raw.Key))
+	r.Key = d.key.out
+}
+
+// decodeValue completes the record.
+func (d *decoder) decodeValue() {
+	r, value := &d.record, d.records.Record.Value
+	r.ValueVersion, r.Value = -1, nil
+	if r.Tombstone {
+		return
+	}
+	if len(value) >= 2 {
+		r.ValueVersion = int16(binary.BigEndian.Uint16(value))
+	}
+	if d.layout != nil {
+		if err := d.parseValue(value, r.ValueVersion); err != nil {
+			r.Err = fmt.Errorf("cannot read the %s value of version %d: %w", r.Type, r.ValueVersion, err)
+		}
+	}
+	if d.layout == nil || r.Err != nil {
+		d.value.out = append(d.value.out[:0], rawField(value))
+	}
+	if r.Value = d.value.out; r.IsCommit && r.Err == nil {
+		r.readCommit()
+	}
+}
+
+func (d *decoder) parseValue(value []byte, version int16) error {
+	switch {
+	case version < 0:
+		return errShort
+	case version > d.layout.newest:
+		return errNewer
+	}
+	flexible := version >= d.layout.flexible
+	err := d.value.message(value[2:], d.layout.value, version, flexible)
+	if err != nil && d.layout.preview != nil && d.value.message(value[2:], d.layout.preview, version, flexible) == nil {
+		return nil
+	}
+	return err
+}
+
+func (r *Record) readCommit() {
+	c, v := &r.Commit, r.Value[:6]
+	c.Offset, c.LeaderEpoch, c.Metadata, c.CommitTime, c.ExpireTime = v[0].Int, int32(v[1].Int), v[2].Text, v[3].Int, v[4].Int
+	c.TopicID = offsets.TopicID{}
+	copy(c.TopicID[:], v[5].Text)
+	if r.Timestamp < 0 {
+		r.Timestamp = c.CommitTime // Magic 0 has no timestamps.
+	}
+}
+
+// marker reads a control batch, and reports whether it ends a transaction.
+func (d *decoder) marker(batch *segment.Batch) (Outcome, bool) {
+	if d.records.Reset(batch); !d.records.Next() {
+		return "", false // The cleaner may leave the batch without its record.
+	}
+	marker := d.records.Record.Marker()
+	if marker.Type == segment.Commit {
+		return Committed, true
+	}
+	return Aborted, marker.EndsTransaction()
+}

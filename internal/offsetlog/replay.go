@@ -1,0 +1,326 @@
+package offsetlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// ErrCompacted marks a row whose commit at the time asked for cannot be known.
+var ErrCompacted = errors.New("compaction may have removed the commit in force at that time")
+
+// Replayed is the state that a log leads to.
+type Replayed struct {
+	Groups []ReplayedGroup // sorted; only those that existed at the time
+
+	// Gaps are the parts of the log that could not be read.
+	Gaps []error
+
+	// Cleaned says that compaction has removed records from before the time
+	// asked for. WholeSince is then the time from which it has removed none, if known.
+	Cleaned    bool
+	WholeSince time.Time
+
+	// LastRecord is the time of the newest record of any group.
+	LastRecord time.Time
+}
+
+// ReplayedGroup is one group in the log.
+type ReplayedGroup struct {
+	offsets.Group
+
+	// LastCommit is zero if the log holds none, or was not read whole.
+	// LastActive also counts pending commits and changes of membership.
+	LastCommit, LastActive time.Time
+
+	Pending []offsets.TopicPartition // with a commit in an open transaction
+}
+
+// Replay finds the commits in force at a time, or at the end if that is zero.
+func (l *Log) Replay(ctx context.Context, groups offsets.Choice, asOf time.Time) (*Replayed, error) {
+	limit := int64(endOfTime)
+	if !asOf.IsZero() {
+		limit = asOf.UnixMilli()
+	}
+	states := make([]*state, len(l.partitions))
+	err := l.eachPartition(ctx, func(ctx context.Context, i int, p *partition) (err error) {
+		if states[i], err = l.replayPartition(ctx, p, groups, limit); err != nil {
+			return err
+		}
+		return l.confirm(ctx, p, groups, states[i])
+	})
+	if err != nil {
+		return nil, err
+	}
+	return join(states, groups), nil
+}
+
+func (l *Log) eachPartition(ctx context.Context, do func(context.Context, int, *partition) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	if group.SetLimit(partitionsAtOnce); l.client == nil {
+		group.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
+	}
+	for i, p := range l.partitions {
+		group.Go(func() error { return do(ctx, i, p) })
+	}
+	return group.Wait()
+}
+
+// entry is what the log says of one group in one partition.
+type entry struct {
+	offsets.Position
+	topicID   offsets.TopicID
+	logOffset int64 // of the change in force; -1 if none was seen
+	successor int64 // the log offset of the first change after asOf; -1 if none
+	deleted   bool
+	err       error
+}
+
+type groupState struct {
+	name                   string
+	entries                map[offsets.TopicPartition]*entry
+	kind                   offsets.GroupType // empty without a live group record
+	protocolType           string
+	lastCommit, lastActive int64
+}
+
+// state replays one partition.
+type state struct {
+	*walker
+	asOf   int64
+	groups map[string]*groupState
+	recent *groupState
+	topics map[string]string // one copy of each name
+}
+
+func (l *Log) replayPartition(ctx context.Context, p *partition, groups offsets.Choice, asOf int64) (_ *state, err error) {
+	s := &state{asOf: asOf, groups: map[string]*groupState{}, topics: map[string]string{}}
+	s.walker, err = l.walk(ctx, p, groups, asOf, s)
+	return s, err
+}
+
+func (s *state) group(name string) *groupState {
+	if s.recent == nil || s.recent.name != name {
+		if s.recent = s.groups[name]; s.recent == nil {
+			s.recent = &groupState{name: strings.Clone(name), entries: map[offsets.TopicPartition]*entry{}, lastCommit: -1, lastActive: -1}
+			s.groups[s.recent.name] = s.recent
+		}
+	}
+	return s.recent
+}
+
+func (s *state) entry(g *groupState, tp offsets.TopicPartition) *entry {
+	e := g.entries[tp]
+	if e == nil {
+		if _, known := s.topics[tp.Topic]; !known {
+			name := strings.Clone(tp.Topic)
+			s.topics[name] = name
+		}
+		e, tp.Topic = &entry{logOffset: -1, successor: -1}, s.topics[tp.Topic]
+		g.entries[tp] = e
+	}
+	return e
+}
+
+func (s *state) apply(c *change) {
+	g := s.group(c.group)
+	e := s.entry(g, c.TopicPartition)
+	switch {
+	case c.logOffset < e.logOffset:
+		return
+	case c.time > s.asOf:
+		if e.successor < 0 {
+			e.successor = c.logOffset
+		}
+		return
+	}
+	e.logOffset, e.successor, e.deleted, e.err = c.logOffset, -1, c.deleted, c.err
+	switch {
+	case c.deleted && c.time < 0 && s.asOf != endOfTime:
+		e.err = errors.New("the commit was deleted, and a log of magic 0 does not say when")
+	case c.deleted:
+	case c.err != nil:
+		g.lastCommit = max(g.lastCommit, c.time)
+	default:
+		e.Offset, e.LeaderEpoch, e.topicID, g.lastCommit = c.Offset, c.LeaderEpoch, c.TopicID, max(g.lastCommit, c.time)
+		if e.Metadata != c.Metadata {
+			e.Metadata = strings.Clone(c.Metadata)
+		}
+	}
+}
+
+// groupTypeOf tells which type of group a key type's record stands for, if any.
+func groupTypeOf(keyType int16) offsets.GroupType {
+	switch keyType {
+	case keyClassicGroup:
+		return offsets.Classic
+	case keyConsumerGroup:
+		return offsets.Consumer
+	case keyShareGroup:
+		return offsets.Share
+	case keyStreamsGroup:
+		return offsets.Streams
+	}
+	return ""
+}
+
+// observe follows the group's type. A group's tombstone removes no offsets: each has its own.
+func (s *state) observe(r *Record, _ int64) {
+	if r.Timestamp > s.asOf || !r.HasGroup {
+		return
+	}
+	g := s.group(r.Group)
+	g.lastActive = max(g.lastActive, r.Timestamp)
+	switch kind := groupTypeOf(r.KeyType); {
+	case kind == "":
+	case !r.Tombstone && kind == offsets.Classic:
+		g.kind, g.protocolType = kind, strings.Clone(r.Value.Text("protocol_type"))
+	case !r.Tombstone:
+		g.kind, g.protocolType = kind, string(kind)
+	case kind == g.kind:
+		g.kind, g.protocolType = "", ""
+	}
+}
+
+// exposed reports whether a record for the entry's key could lie in a hole
+// between the change in force and asOf. Only a later change makes one removable.
+func (s *state) exposed(e *entry) bool {
+	return e.successor >= 0 && s.coverage.earlyHole > max(e.logOffset, 0)
+}
+
+// doubtful reports whether compaction may have changed what an entry says.
+//
+// Kafka's cleaner removes all of a key's older records at once, oldest first.
+// So a commit that has survived proves that none after it was removed, unless
+// its successor lies in the cleaned part too, which that cleaner never leaves.
+func (s *state) doubtful(e *entry) bool {
+	return s.exposed(e) && (e.logOffset < 0 || e.successor < s.coverage.cleanedTo)
+}
+
+// confirm reads a cluster's partition again if a row rests on a surviving
+// commit, since the cleaner may have overtaken the first reading.
+func (l *Log) confirm(ctx context.Context, p *partition, groups offsets.Choice, s *state) error {
+	var again *state
+	for name, g := range s.groups {
+		for tp, e := range g.entries {
+			if l.client == nil || !s.exposed(e) || s.doubtful(e) {
+				continue
+			}
+			if again == nil {
+				var err error
+				if again, err = l.replayPartition(ctx, p, groups, s.asOf); err != nil {
+					return err
+				}
+				s.faults = append(s.faults, again.faults...)
+			}
+			if again.entry(again.group(name), tp).logOffset != e.logOffset {
+				e.err = ErrCompacted
+			}
+		}
+	}
+	return nil
+}
+
+// result gives a group as it was, and whether it existed.
+func (s *state) result(g *groupState, pending []change) (ReplayedGroup, bool) {
+	result := ReplayedGroup{Group: offsets.Group{Name: g.name, Type: cmp.Or(g.kind, offsets.Classic), ProtocolType: g.protocolType}}
+	result.Commits = make([]offsets.Commit, 0, len(g.entries))
+	for tp, e := range g.entries {
+		commit := offsets.Commit{TopicPartition: tp, Position: offsets.NoCommit(), Err: e.err}
+		switch {
+		case s.doubtful(e):
+			commit.Err = ErrCompacted
+		case e.err != nil:
+		case e.deleted || e.logOffset < 0:
+			continue
+		default:
+			commit.Position, commit.TopicID = e.Position, e.topicID
+		}
+		result.Commits = append(result.Commits, commit)
+	}
+	offsets.SortCommits(result.Commits)
+	lastActive := max(g.lastActive, g.lastCommit)
+	for _, c := range pending {
+		if e := g.entries[c.TopicPartition]; e == nil || e.logOffset < c.logOffset {
+			result.Pending, lastActive = append(result.Pending, c.TopicPartition), max(lastActive, c.time)
+		}
+	}
+	if result.LastActive = timeOf(lastActive); len(s.faults) == 0 {
+		result.LastCommit = timeOf(g.lastCommit)
+	}
+	return result, g.kind != "" || len(result.Commits) > 0
+}
+
+func (s *state) results() (groups []ReplayedGroup) {
+	pending := map[string][]change{}
+	for _, c := range s.pending() {
+		if c.time <= s.asOf {
+			pending[c.group] = append(pending[c.group], c)
+		}
+	}
+	for name, g := range s.groups {
+		if group, exists := s.result(g, pending[name]); exists {
+			groups = append(groups, group)
+		}
+	}
+	return groups
+}
+
+func join(states []*state, choice offsets.Choice) *Replayed {
+	replayed := &Replayed{}
+	wholeSince, lastRecord := int64(-1), int64(-1)
+	for _, s := range relevant(states, choice) {
+		replayed.Groups = append(replayed.Groups, s.results()...)
+		replayed.Gaps = append(replayed.Gaps, s.faults...)
+		if s.coverage.earlyHole > 0 && len(s.faults) == 0 {
+			replayed.Cleaned, wholeSince = true, max(wholeSince, s.coverage.wholeSince)
+		}
+		lastRecord = max(lastRecord, s.coverage.lastTime)
+	}
+	replayed.WholeSince, replayed.LastRecord = timeOf(wholeSince), timeOf(lastRecord)
+
+	// A group is in several partitions if their count was changed, or if files of several logs were given.
+	slices.SortFunc(replayed.Groups, func(a, b ReplayedGroup) int {
+		return cmp.Or(strings.Compare(a.Name, b.Name), b.LastActive.Compare(a.LastActive))
+	})
+	for i := 1; i < len(replayed.Groups); i++ {
+		if g := &replayed.Groups[i-1]; g.Name == replayed.Groups[i].Name {
+			g.Err = fmt.Errorf("%w; give only the one that `kgroups locate` names", errScattered)
+		}
+	}
+	replayed.Groups = slices.CompactFunc(replayed.Groups, func(a, b ReplayedGroup) bool { return a.Name == b.Name })
+	return replayed
+}
+
+var errScattered = errors.New("the group is in more than one partition of the log")
+
+// relevant leaves out the other partitions once every named group has been
+// found, so that their damage does not count against it.
+func relevant(states []*state, choice offsets.Choice) []*state {
+	holdsSome := func(s *state) bool { return len(s.groups) > 0 }
+	for _, name := range choice.Names {
+		if !slices.ContainsFunc(states, func(s *state) bool { return s.groups[name] != nil }) {
+			return states
+		}
+	}
+	if choice.Open() {
+		return states
+	}
+	return slices.DeleteFunc(states, func(s *state) bool { return !holdsSome(s) })
+}
+
+func timeOf(millis int64) time.Time {
+	if millis < 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(millis)
+}

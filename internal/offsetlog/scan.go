@@ -1,0 +1,149 @@
+package offsetlog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/offsets"
+	"github.com/kgroups/kgroups/internal/segment"
+)
+
+const (
+	// partitionsAtOnce is how many partitions of a cluster are fetched at a time.
+	partitionsAtOnce = 8
+
+	// A partition that is read ahead holds its first two answers in memory, so those are small.
+	smallFetch, largeFetch = 1 << 20, 4 << 20
+
+	// A new leader takes a moment to catch up with the old one's high watermark.
+	catchUpPause, catchUpTries = 100 * time.Millisecond, 100
+)
+
+// scanner reads the batches of one partition.
+type scanner struct {
+	log       *Log
+	partition *partition
+	buffer    func() []byte           // for files
+	visit     func(segment.Run) error // gets whole batches whose checksums match
+	fault     func(error)             // gets each part that could not be read
+	uncounted bool                    // a second pass, which is no progress
+}
+
+// scan reads from an offset, or a little before it, up to the captured end.
+// Its error is visit's, or one that no partition would be spared.
+func (s *scanner) scan(ctx context.Context, from int64) error {
+	if s.partition.folder == nil {
+		return s.scanCluster(ctx, from)
+	}
+	return s.partition.folder.Scan(from, s.buffer, func(run segment.Run, damage *segment.Damage) error {
+		if damage != nil {
+			s.fault(damage)
+			return ctx.Err()
+		}
+		s.count(int64(len(run.Data)))
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return s.visit(run)
+	})
+}
+
+func (s *scanner) count(done int64) {
+	if !s.uncounted {
+		s.log.progress.done.Add(done)
+	}
+}
+
+func (s *scanner) scanCluster(ctx context.Context, from int64) error {
+	p, failure := s.partition, s.partition.err
+	cursors := []cluster.Cursor{{TopicPartition: logPartition(p.number), Offset: from}}
+	for fetches, stalls := 0, 0; failure == nil && cursors[0].Offset < p.end; fetches++ {
+		options := cluster.FetchOptions{PartitionBytes: largeFetch}
+		if fetches < 2 {
+			options.PartitionBytes = smallFetch
+		}
+		fetched := s.log.client.Fetch(ctx, cursors, options)[0]
+		next, err := s.accept(segment.Below(fetched.Batches, p.end), cursors[0].Offset)
+		switch {
+		case err != nil:
+			return err
+		case fetched.Err != nil:
+			failure = fetched.Err
+		case next > cursors[0].Offset:
+			s.count(next - cursors[0].Offset)
+			cursors[0].Offset, stalls = next, 0
+		case fetched.HighWatermark >= p.end && emptyBelow(fetched.Batches, p.end):
+			return nil // Compaction has removed the rest.
+		case stalls == catchUpTries:
+			failure = fmt.Errorf("the broker gives no records, though the log ended at offset %d", p.end)
+		default:
+			stalls++
+			pause(ctx, catchUpPause)
+		}
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(failure, offsets.ErrDenied):
+		return failure
+	case failure != nil:
+		s.fault(fmt.Errorf("cannot read %s from offset %d on: %w", p, max(cursors[0].Offset, 0), failure))
+	}
+	return nil
+}
+
+// emptyBelow reports whether an answer shows that no batch is left below an offset.
+func emptyBelow(batches []byte, offset int64) bool {
+	var first segment.Batch
+	return len(batches) == 0 || first.Parse(batches) == nil && first.BaseOffset >= offset
+}
+
+// accept hands on the sound batches of a broker's answer, and returns the offset to fetch next.
+func (s *scanner) accept(data []byte, next int64) (int64, error) {
+	start, end := 0, 0
+	for batch, err := range segment.Batches(data) {
+		if err != nil {
+			break // The next fetch starts here, and stalls if the fault stays.
+		}
+		stale, damage := batch.LastOffset < next, batch.Verify()
+		if stale || damage != nil {
+			if err := s.visit(segment.Run{Data: data[start:end]}); err != nil {
+				return 0, err
+			}
+			start = end + batch.Size
+		}
+		if !stale && damage != nil {
+			s.fault(s.partition.damage(segment.Run{}, 0, batch.BaseOffset, damage))
+		}
+		next, end = max(next, batch.LastOffset+1), end+batch.Size
+	}
+	return next, s.visit(segment.Run{Data: data[start:end]})
+}
+
+// damage says where in a run a fault lies.
+func (p *partition) damage(run segment.Run, at int, offset int64, err error) error {
+	if run.File == "" {
+		return fmt.Errorf("%s: damaged batch at offset %d: %w", p, offset, err)
+	}
+	return &segment.Damage{File: run.File, Position: run.Position + int64(at), Err: err}
+}
+
+func oneBuffer() func() []byte {
+	var buffer []byte
+	return func() []byte {
+		if buffer == nil {
+			buffer = make([]byte, segment.RunSize)
+		}
+		return buffer
+	}
+}
+
+func pause(ctx context.Context, duration time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(duration):
+	}
+}

@@ -1,0 +1,194 @@
+package offsetlog
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"unicode/utf16"
+
+	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/offsets"
+	"github.com/kgroups/kgroups/internal/segment"
+)
+
+// PartitionOf is the partition of the offsets log that holds a group. Kafka
+// takes Java's hash of the name, over UTF-16 code units.
+func PartitionOf(group string, partitions int32) int32 {
+	var hash int32
+	for _, unit := range utf16.Encode([]rune(group)) {
+		hash = 31*hash + int32(unit)
+	}
+	// The lowest int32 has no opposite, and counts as 0.
+	return max(max(hash, -hash), 0) % partitions
+}
+
+// PartitionCount asks a cluster how many partitions its offsets log has.
+func PartitionCount(ctx context.Context, client *cluster.Client) (int32, error) {
+	topics, err := client.Topics(ctx, []string{cluster.OffsetsTopic})
+	if err != nil {
+		return 0, err
+	}
+	switch topic := topics[cluster.OffsetsTopic]; {
+	case errors.Is(topic.Err, offsets.ErrDenied):
+		return 0, fmt.Errorf("%w; the ACL Read on it allows this and reading its records", topic.Err)
+	case errors.Is(topic.Err, offsets.ErrTopicMissing), topic.Err == nil && len(topic.Leaders) == 0:
+		return 0, fmt.Errorf("the cluster has no topic %s: no group has used it yet, or it keeps offsets elsewhere", cluster.OffsetsTopic)
+	default:
+		return int32(len(topic.Leaders)), topic.Err
+	}
+}
+
+// Source says where an offsets log is: in files if there are paths, or else on the cluster.
+type Source struct {
+	Client *cluster.Client
+	Paths  []string
+
+	// Partitions is the topic's partition count, which files do not tell.
+	// Without it, every partition is searched for a group.
+	Partitions int32
+
+	// Progress, if set, is kept up to date while the log is read.
+	Progress *Progress
+}
+
+// Progress counts bytes of files or offsets of a cluster.
+type Progress struct{ done, total atomic.Int64 }
+
+// Percent is how much of the log has been read.
+func (p *Progress) Percent() int64 { return min(100*p.done.Load()/max(p.total.Load(), 1), 100) }
+
+// Log is the partitions of an offsets log, as they were when it was opened.
+type Log struct {
+	// Notes are facts about the source that the user should hear.
+	Notes []string
+
+	client     *cluster.Client // nil for files
+	partitions []*partition
+	progress   *Progress
+}
+
+type partition struct {
+	number     int32 // -1 if a folder's name does not tell
+	start, end int64 // end is known only on a cluster
+	folder     *segment.Folder
+	err        error
+}
+
+func (p *partition) String() string {
+	if p.number < 0 {
+		return p.folder.Path
+	}
+	return fmt.Sprintf("%s-%d", cluster.OffsetsTopic, p.number)
+}
+
+// Open finds the partitions that can hold the chosen groups.
+func (s Source) Open(ctx context.Context, groups offsets.Choice) (*Log, error) {
+	log := &Log{progress: cmp.Or(s.Progress, new(Progress))}
+	if len(s.Paths) > 0 {
+		return log, log.openFiles(s.Paths, partitionsOf(groups, s.Partitions))
+	}
+	log.client = s.Client
+	return log, log.openCluster(ctx, groups)
+}
+
+// partitionsOf is nil for all partitions.
+func partitionsOf(groups offsets.Choice, count int32) (numbers []int32) {
+	if groups.Open() || count <= 0 {
+		return nil
+	}
+	for _, name := range groups.Names {
+		numbers = append(numbers, PartitionOf(name, count))
+	}
+	slices.Sort(numbers)
+	return slices.Compact(numbers)
+}
+
+func (l *Log) openCluster(ctx context.Context, groups offsets.Choice) error {
+	count, err := PartitionCount(ctx, l.client)
+	if err != nil {
+		return err
+	}
+	scope := offsets.Scope{cluster.OffsetsTopic: partitionsOf(groups, count)}
+	logs, err := l.client.Logs(ctx, scope)
+	if err != nil {
+		return err
+	}
+	for number := range count {
+		if tp := logPartition(number); scope.Keeps(tp) {
+			log := logs.Of(tp)
+			l.partitions = append(l.partitions, &partition{number: number, start: log.Start, end: log.End, err: log.Err})
+			l.progress.total.Add(log.End - log.Start)
+		}
+	}
+	if len(l.partitions) > 0 && !slices.ContainsFunc(l.partitions, func(p *partition) bool { return p.err == nil }) {
+		return fmt.Errorf("cannot read %s: %w", l.partitions[0], l.partitions[0].err)
+	}
+	return nil
+}
+
+func logPartition(number int32) offsets.TopicPartition {
+	return offsets.TopicPartition{Topic: cluster.OffsetsTopic, Partition: number}
+}
+
+func (l *Log) openFiles(paths []string, wanted []int32) error {
+	folders, notes, err := segment.Find(paths, cluster.OffsetsTopic)
+	if err != nil {
+		return err
+	}
+	l.Notes = notes
+	replicas := map[int32][]segment.Folder{}
+	for _, folder := range folders {
+		if folder.Topic == cluster.OffsetsTopic {
+			replicas[folder.Partition] = append(replicas[folder.Partition], folder)
+			continue
+		}
+		if !holdsGroups(&folder) {
+			return fmt.Errorf("%s holds no records of %s; `kgroups dump` reads the files of any topic", folder.Path, cluster.OffsetsTopic)
+		}
+		l.addFolder(-1, folder)
+	}
+	numbers := slices.Sorted(maps.Keys(replicas))
+	for _, number := range numbers {
+		if wanted == nil || slices.Contains(wanted, number) {
+			merged, err := segment.Merge(replicas[number])
+			if err != nil {
+				return err
+			}
+			l.addFolder(number, merged)
+		}
+	}
+	if len(l.partitions) == 0 {
+		return fmt.Errorf("the files lack partition %d of %s, which holds the group; look on another broker", wanted[0], cluster.OffsetsTopic)
+	}
+	if n := len(numbers); n > 0 && wanted == nil && int(numbers[n-1]) >= n {
+		l.Notes = append(l.Notes, fmt.Sprintf("the files hold %d of at least %d partitions of %s, so the groups of the others are not among them",
+			n, numbers[n-1]+1, cluster.OffsetsTopic))
+	}
+	return nil
+}
+
+func (l *Log) addFolder(number int32, folder segment.Folder) {
+	l.partitions = append(l.partitions, &partition{number: number, start: max(folder.Files[0].BaseOffset, 0), folder: &folder})
+	l.progress.total.Add(folder.Size())
+}
+
+// holdsGroups judges a folder whose name does not tell by its first key.
+func holdsGroups(folder *segment.Folder) bool {
+	fits, d := true, newDecoder()
+	_ = folder.Scan(0, oneBuffer(), func(run segment.Run, _ *segment.Damage) error { // The real read reports faults.
+		for batch := range segment.Batches(run.Data) {
+			if d.records.Reset(batch); !batch.Control() && d.records.Next() {
+				d.decodeKey()
+				fits = d.record.HasGroup && d.record.Err == nil
+				return io.EOF
+			}
+		}
+		return nil
+	})
+	return fits
+}

@@ -1,0 +1,201 @@
+package offsetlog
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+	"github.com/kgroups/kgroups/internal/segment"
+)
+
+// maxFaults bounds the faults that a replay lists for one partition.
+const maxFaults = 20
+
+// change is a commit or a deletion that the coordinator accepted.
+type change struct {
+	Commit
+	group         string
+	logOffset     int64
+	time          int64 // when it took effect; in a transaction, at the marker
+	deleted       bool
+	transactional bool
+	err           error // why its value is unknown
+}
+
+type commitKey struct {
+	group string
+	offsets.TopicPartition
+}
+
+// follower is told of a partition's records in the order that they took
+// effect. It must clone the strings that it keeps.
+type follower interface {
+	// apply gets each change. One from a transaction can have a lower log offset
+	// than the last for its key, and is then void.
+	apply(*change)
+	// observe gets each record that is no commit, with the offset of its batch.
+	observe(r *Record, batch int64)
+}
+
+// walker reads one partition as a coordinator does: it holds the commits of a
+// transaction until its marker.
+type walker struct {
+	*decoder
+	sieve    sieve
+	follower follower
+	current  change
+	coverage coverage
+	faults   []error
+
+	// held has only the last commit for each key, so a hung transaction does not grow.
+	held map[int64]map[commitKey]change
+}
+
+// walk reads a whole partition. asOf is in milliseconds.
+func (l *Log) walk(ctx context.Context, p *partition, groups offsets.Choice, asOf int64, f follower) (*walker, error) {
+	w := &walker{
+		decoder: newDecoder(), sieve: sieve{Filter: Filter{Groups: groups}}, follower: f,
+		coverage: coverage{asOf: asOf, wholeSince: -1, lastTime: -1}, held: map[int64]map[commitKey]change{},
+	}
+	if p.folder != nil && p.folder.Picked {
+		w.fault(fmt.Errorf("only some segments of %s were given, and the others may hold other commits; give the whole folder", p))
+	}
+	s := scanner{log: l, partition: p, buffer: oneBuffer(), fault: w.fault, visit: func(run segment.Run) error {
+		w.coverage.enter(run.File)
+		var batch segment.Batch
+		for at := 0; batch.Parse(run.Data[at:]) == nil; at += batch.Size {
+			if err := w.read(&batch); err != nil {
+				w.fault(p.damage(run, at, batch.BaseOffset, err))
+			}
+		}
+		return nil
+	}}
+	err := s.scan(ctx, p.start)
+	w.coverage.finish(p.end)
+	return w, err
+}
+
+func (w *walker) fault(err error) {
+	if len(w.faults) < maxFaults {
+		w.faults = append(w.faults, err)
+	}
+}
+
+func (w *walker) read(batch *segment.Batch) (damage error) {
+	if batch.Control() {
+		w.coverage.see(batch.BaseOffset, batch.MaxTimestamp)
+		if outcome, ends := w.marker(batch); ends {
+			w.settle(batch, outcome)
+		}
+		return w.records.Err()
+	}
+	r := &w.record
+	for w.records.Reset(batch); w.records.Next(); w.coverage.see(r.LogOffset, r.Timestamp) {
+		if w.decodeKey(); r.Err != nil && r.KeyType <= 1 {
+			damage = fmt.Errorf("offset %d: %w", r.LogOffset, r.Err) // It may be anybody's commit.
+		}
+		if !w.sieve.keepsKey(r) {
+			continue
+		}
+		if w.decodeValue(); !r.IsCommit {
+			w.follower.observe(r, batch.BaseOffset)
+			continue
+		}
+		c := &w.current
+		c.Commit, c.group, c.logOffset, c.time, c.deleted, c.err = r.Commit, r.Group, r.LogOffset, r.Timestamp, r.Tombstone, r.Err
+		if batch.Transactional() {
+			w.hold(batch.ProducerID, *c)
+		} else {
+			w.follower.apply(c)
+		}
+	}
+	return cmp.Or(w.records.Err(), damage)
+}
+
+func (w *walker) hold(producer int64, c change) {
+	c.group, c.Topic, c.Metadata, c.transactional = strings.Clone(c.group), strings.Clone(c.Topic), strings.Clone(c.Metadata), true
+	if c.deleted || c.err != nil {
+		c.Position = offsets.NoCommit()
+	}
+	if w.held[producer] == nil {
+		w.held[producer] = map[commitKey]change{}
+	}
+	w.held[producer][commitKey{c.group, c.TopicPartition}] = c
+}
+
+// settle goes by the producer id alone: since Kafka 4.0 a marker carries the next epoch.
+func (w *walker) settle(marker *segment.Batch, outcome Outcome) {
+	if outcome == Committed {
+		byOffset := func(a, b change) int { return cmp.Compare(a.logOffset, b.logOffset) }
+		for _, w.current = range slices.SortedFunc(maps.Values(w.held[marker.ProducerID]), byOffset) {
+			w.current.time = marker.MaxTimestamp
+			w.follower.apply(&w.current)
+		}
+		w.current.transactional = false
+	}
+	delete(w.held, marker.ProducerID)
+}
+
+// pending lists the commits whose transactions are still open.
+func (w *walker) pending() (changes []change) {
+	for _, held := range w.held {
+		changes = slices.AppendSeq(changes, maps.Values(held))
+	}
+	return changes
+}
+
+const endOfTime = math.MaxInt64
+
+// coverage finds the holes that compaction has left among a partition's offsets.
+// A hole is named by the offset after it, so 0 stands for none.
+type coverage struct {
+	asOf int64
+	next int64 // the offset that would leave no hole
+
+	lastHole   int64
+	earlyHole  int64 // the last one that may have held records from up to asOf
+	cleanedTo  int64 // the cleaner has seen every offset below this
+	wholeSince int64 // the time of the first record after the last hole
+	lastTime   int64
+
+	late        bool // the last record is after asOf
+	file        string
+	fileCleaned bool // the file has a hole between two of its records
+	fileEntered bool
+}
+
+// enter notes the file that the next records come from.
+func (c *coverage) enter(file string) {
+	if file != c.file {
+		c.file, c.fileCleaned, c.fileEntered = file, false, false
+	}
+}
+
+func (c *coverage) see(offset, time int64) {
+	if offset > c.next {
+		c.lastHole, c.cleanedTo, c.wholeSince = offset, offset, time
+		c.fileCleaned = c.fileEntered && c.file != ""
+	}
+	late := time > c.asOf
+	if !late || !c.late { // A hole just before the first late record has no known time.
+		c.earlyHole = c.lastHole
+	}
+	c.next, c.late, c.lastTime, c.fileEntered = offset+1, late, max(c.lastTime, time), true
+	if c.fileCleaned {
+		c.cleanedTo = c.next
+	}
+}
+
+// finish notes a hole before the end of the log.
+func (c *coverage) finish(end int64) {
+	if end > c.next {
+		if c.lastHole, c.cleanedTo, c.wholeSince = end, end, -1; !c.late {
+			c.earlyHole = end
+		}
+	}
+}

@@ -1,0 +1,107 @@
+package offsetlog
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/kgroups/kgroups/internal/segment"
+)
+
+// worker decodes and renders jobs on one goroutine.
+type worker struct {
+	*decoder
+	pipe     *pipeline
+	sieve    sieve
+	render   func([]byte, *Record) []byte
+	rendered []byte
+	faults   []error
+	live     bool // past the captured end, where jobs run one at a time
+}
+
+func (pipe *pipeline) newWorker() *worker {
+	return &worker{decoder: newDecoder(), pipe: pipe, sieve: sieve{Filter: pipe.Filter}, render: pipe.printer.Renderer()}
+}
+
+func (w *worker) do(ctx context.Context, j *job) error {
+	if j.fault != nil {
+		w.faults = append(w.faults, j.fault)
+	}
+	var batch segment.Batch
+	for at := 0; batch.Parse(j.run.Data[at:]) == nil; at += batch.Size {
+		var outcome Outcome
+		switch {
+		case batch.Control() && w.live:
+			if err := w.endTransaction(ctx, j, &batch); err != nil {
+				return err
+			}
+			continue
+		case batch.Control():
+			continue
+		case batch.Transactional():
+			outcome = j.outcomes.of(&batch)
+		}
+		if err := w.renderBatch(ctx, j, &batch, at, outcome); err != nil {
+			return err
+		}
+	}
+	if err := w.print(ctx, j); err != nil {
+		return err
+	}
+	if j.buffer != nil {
+		w.pipe.buffers.Put(j.buffer)
+	}
+	if j.done != nil {
+		close(j.done)
+	}
+	return nil
+}
+
+func (w *worker) renderBatch(ctx context.Context, j *job, batch *segment.Batch, at int, outcome Outcome) error {
+	r := &w.record
+	r.LogPartition, r.ProducerID, r.Transaction = j.partition.number, batch.ProducerID, outcome
+	timed := w.sieve.Period != Period{}
+	var damage error
+	for w.records.Reset(batch); w.records.Next(); {
+		if w.decodeKey(); !w.sieve.keepsKey(r) {
+			continue
+		}
+		if w.decodeValue(); timed && !w.sieve.Holds(r.Timestamp) {
+			continue
+		}
+		if r.Err != nil && damage == nil && r.Damaged() {
+			damage = fmt.Errorf("offset %d: %w", r.LogOffset, r.Err)
+		}
+		if outcome == Pending && w.pipe.Follow {
+			w.pipe.waiting.add(r, batch, w.pipe.Deferred)
+		}
+		if w.rendered = w.render(w.rendered, r); len(w.rendered) > maxRendered {
+			if err := w.print(ctx, j); err != nil {
+				return err
+			}
+		}
+	}
+	if err := w.records.Err(); err != nil {
+		damage = err
+	}
+	if damage != nil {
+		w.faults = append(w.faults, j.partition.damage(j.run, at, batch.BaseOffset, damage))
+	}
+	return nil
+}
+
+// print waits for the job's turn, and prints what has been rendered.
+func (w *worker) print(ctx context.Context, j *job) error {
+	if j.turn != nil {
+		select {
+		case <-j.turn:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	_, err := w.pipe.printer.Write(w.rendered)
+	for _, fault := range w.faults {
+		w.pipe.printer.Fault(fault)
+	}
+	w.rendered, w.faults = w.rendered[:0], nil
+	return err
+}
