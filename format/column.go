@@ -28,7 +28,8 @@ type Column[R any] struct {
 	Short string
 	// Shrink lets a narrow terminal shorten the column's text in the middle. Numbers are never cut.
 	Shrink bool
-	// Drop lets a narrow terminal leave the column out, the highest first. Columns with 0 always stay.
+	// Drop lets a narrow terminal leave the column out, the highest first. Any terminal leaves it out
+	// when it is all null. Columns with 0 always stay.
 	Drop int
 	// Identifier marks numbers that are names or meant to be copied, so they get no thousands separators.
 	Identifier bool

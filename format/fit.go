@@ -13,10 +13,13 @@ const (
 	leastWidth = 10
 )
 
-// fit gives up as little as will make the table fit: long headers, then the middle of long names, then whole
-// columns. A table that cannot fit keeps its names whole.
+// fit gives up as little as will make the table fit: columns of dashes, long headers, the middle of long names,
+// then whole columns. A table that cannot fit keeps its names whole.
 func (g *grid) fit(width int, mayDrop bool) {
 	g.measure()
+	if mayDrop && g.rows > 0 || width > 0 && g.widthAt(0) > width {
+		g.columns = slices.DeleteFunc(g.columns, func(c *gridColumn) bool { return c.drop > 0 && !c.filled })
+	}
 	if width <= 0 || g.widthAt(0) <= width {
 		return
 	}

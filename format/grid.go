@@ -16,6 +16,7 @@ type gridColumn struct {
 	cells         []gridCell
 	total         string // empty for a column without one
 	numeric       bool   // some cell is a number
+	filled        bool   // some cell is not blank
 	shrink        bool
 	drop          int
 	width         int
@@ -49,10 +50,11 @@ func gridColumnOf[R any](column *Column[R], rows []R) *gridColumn {
 		}
 		text, _ = appendCell(text[:0], v)
 		c.cells[i] = gridCell{text: string(text), style: v.style, quantity: number && !column.Identifier}
-		c.numeric = c.numeric || number
+		c.numeric, c.filled = c.numeric || number, c.filled || !v.blank()
 		sum.add(v)
 	}
 	c.shrink = column.Shrink && !c.numeric
+	c.numeric = c.numeric || column.Identifier && !c.filled
 	if column.Total {
 		c.total, c.numeric = sum.String(), true
 	}
@@ -95,7 +97,7 @@ func (t *total) String() string {
 
 // hasFooter is false for a single row, which is its own total.
 func (g *grid) hasFooter() bool {
-	return g.rows > 1 && slices.ContainsFunc(g.columns, func(c *gridColumn) bool { return c.total != "" })
+	return g.rows > 1 && slices.ContainsFunc(g.columns, func(c *gridColumn) bool { return c.total != "" && c.total != "-" })
 }
 
 // line gathers one text from each column.

@@ -18,10 +18,7 @@ func appendCell(dst []byte, v Value) ([]byte, int) {
 	case v.class == classFloat:
 		dst = strconv.AppendFloat(dst, v.float(), 'f', 1, 64)
 	case v.class >= classText:
-		if dst = v.appendBare(dst); len(dst) == start {
-			return append(dst, '-'), 1
-		}
-		return escapeTail(dst, start)
+		return escapeTail(v.appendBare(dst), start)
 	default:
 		dst = v.appendBare(dst)
 	}

@@ -146,7 +146,10 @@ func (v Value) nested() func(*jsonWriter) { return *(*func(*jsonWriter))(v.data)
 
 // blank reports whether a table has nothing to show for the value.
 func (v Value) blank() bool {
-	return v.class <= classUnknown || v.num == 0 && (v.class == classText || v.class == classStrings)
+	if v.class == classStrings {
+		return v.num == 0 || v.num == 1 && v.strings()[0] == ""
+	}
+	return v.class <= classUnknown || v.class == classText && v.num == 0
 }
 
 // appendBare appends the value in full, without quotes or escapes. Null is nothing.
