@@ -66,7 +66,7 @@ func (a *app) demo(ctx context.Context, args []string) error {
 	}
 	inner := &app{Streams: a.Streams}
 	inner.demoSeeds = shop.ListenAddrs()[:1]
-	if code := inner.run(ctx, args); code != exitOK {
+	if code := inner.run(ctx, append([]string{"kgroups"}, args...)); code != exitOK {
 		return exitWith(code, nil)
 	}
 	if bare {

@@ -18,7 +18,12 @@ type groupFlags struct {
 	names []string
 	all   bool
 	match string
+
+	consumersOnly bool
 }
+
+// consumersOnlyFlag narrows --all-groups as the reference does; only its rewritten lines have it.
+const consumersOnlyFlag = "consumers-only"
 
 func (g *groupFlags) add(flags *pflag.FlagSet) {
 	flags.StringArrayVarP(&g.names, "group", "g", nil, "a group, by `name`; may be repeated")
@@ -29,13 +34,15 @@ func (g *groupFlags) add(flags *pflag.FlagSet) {
 func (g *groupFlags) addMatch(flags *pflag.FlagSet) {
 	g.flags = flags
 	flags.StringVar(&g.match, "match", "", "the groups whose name contains a match of the `regexp`; ^ and $ anchor it")
+	flags.BoolVar(&g.consumersOnly, consumersOnlyFlag, false, "")
+	flags.Lookup(consumersOnlyFlag).Hidden = true
 }
 
 // choice joins the flags with the arguments. An empty choice is an error, and so
 // is an empty word, which is what an unset shell variable leaves.
 func (g *groupFlags) choice(args []string) (offsets.Choice, error) {
 	choice := offsets.Named(slices.Concat(args, g.names)...)
-	choice.All = g.all
+	choice.All, choice.ConsumersOnly = g.all, g.consumersOnly
 	matching := g.flags.Changed("match")
 	switch {
 	case choice.IsNamed(""):
@@ -106,7 +113,12 @@ func (o *outputFlag) Set(name string) (err error) {
 	return err
 }
 
-func (a *app) output(flag outputFlag) format.Output { return format.NewOutput(a.Out, flag.kind) }
+func (a *app) output(flag outputFlag) format.Output {
+	if a.reference != nil && flag.kind == format.Table {
+		flag.kind = format.Plain // Runbooks show the reference's columns, so a terminal gets them too.
+	}
+	return format.NewOutput(a.Out, flag.kind)
+}
 
 // enumFlag takes words from a fixed set, in any letter case.
 type enumFlag[S ~string] struct {

@@ -52,6 +52,7 @@ func (a *app) list(ctx context.Context, f *listFlags) error {
 		Filter:   describe.Filter{States: f.states.values, Types: f.types.values},
 		Detailed: f.output.kind != format.Table && f.output.kind != format.Plain,
 	}
+	request.WithState = a.reference != nil && a.reference.has("state")
 	var err error
 	if request.Groups, err = f.groups.choiceOrAll(); err != nil {
 		return err
@@ -65,7 +66,7 @@ func (a *app) list(ctx context.Context, f *listFlags) error {
 	if err != nil {
 		return err
 	}
-	if err := describe.PrintList(a.output(f.output), report, request.Detailed); err != nil {
+	if err := a.printList(a.output(f.output), report, request.Detailed); err != nil {
 		return err
 	}
 	a.note(report.Snapshot.Notes...)

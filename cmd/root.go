@@ -21,19 +21,28 @@ type Streams struct {
 type app struct {
 	Streams
 	connection
+
+	// reference is the command line, if it came in the spelling of kafka-consumer-groups.sh.
+	reference *referenceLine
 }
 
 // Run runs one command line, whose first word is the program, and returns the exit code.
 func Run(ctx context.Context, argv []string, streams Streams) int {
 	a := &app{Streams: streams}
-	return a.run(ctx, argv[1:])
+	return a.run(ctx, argv)
 }
 
-func (a *app) run(ctx context.Context, args []string) int {
+func (a *app) run(ctx context.Context, argv []string) int {
 	defer a.disconnect()
 	root := a.rootCommand()
-	root.SetArgs(append([]string{}, args...)) // With nil, Cobra would read os.Args.
-	return a.exitCode(root.ExecuteContextC(ctx))
+	execute := func(args []string) (*cobra.Command, error) {
+		root.SetArgs(append([]string{}, args...)) // With nil, Cobra would read os.Args.
+		return root.ExecuteContextC(ctx)
+	}
+	if a.reference = parseReference(root, argv); a.reference != nil {
+		return a.exitCode(a.runReference(argv[0], execute))
+	}
+	return a.exitCode(execute(argv[1:]))
 }
 
 // The sections of the help.
@@ -52,6 +61,8 @@ func (a *app) rootCommand() *cobra.Command {
 
 Name the cluster with --bootstrap-server, KGROUPS_BOOTSTRAP_SERVER or a context.
 Without a cluster at hand, put "demo" before any command.
+
+The command lines of kafka-consumer-groups.sh work too: see kgroups --describe --help.
 
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partial, 4 refused by a guard,
 5 a check does not hold or a diff found a difference.`,
@@ -75,10 +86,11 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partial, 4 refused by a guard,
 	addSection(root, logCommands, "Read the offsets log:")
 	addSection(root, setupCommands, "Set up:",
 		a.demoCommand(),
+		a.completionCommand(),
 		a.versionCommand(),
 	)
+	root.AddCommand(a.tabCommand())
 	root.SetHelpCommandGroupID(setupCommands)
-	root.SetCompletionCommandGroupID(setupCommands)
 	markRunErrors(root)
 	return root
 }

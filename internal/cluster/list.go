@@ -125,7 +125,7 @@ func (c *Client) chosenGroups(ctx context.Context, choice offsets.Choice) ([]rea
 	c.mu.Lock()
 	for i := range listings {
 		for _, listed := range listings[i].groups {
-			if choice.Includes(listed.Group) {
+			if choice.Includes(listed.Group) && (!choice.ConsumersOnly || isConsumerGroup(listed)) {
 				c.coordinators[listed.Group] = listings[i].broker
 				readings = append(readings, listedReading(listed, &listings[i].broker))
 			}
@@ -138,6 +138,10 @@ func (c *Client) chosenGroups(ctx context.Context, choice offsets.Choice) ([]rea
 	// A group can be both listed and named, or listed twice while it moves.
 	slices.SortStableFunc(readings, func(a, b reading) int { return strings.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(readings, func(a, b reading) bool { return a.Name == b.Name }), gaps, nil
+}
+
+func isConsumerGroup(listed kmsg.ListGroupsResponseGroup) bool {
+	return listed.ProtocolType == "consumer" || listed.ProtocolType == ""
 }
 
 func listedReading(listed kmsg.ListGroupsResponseGroup, coordinator *offsets.Broker) reading {

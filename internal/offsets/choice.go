@@ -11,6 +11,9 @@ type Choice struct {
 	Names []string // sorted and unique; use Named
 	All   bool
 	Match *regexp.Regexp
+
+	// ConsumersOnly has All and Match pass over share, streams and Connect groups.
+	ConsumersOnly bool
 }
 
 // Named chooses groups by name.

@@ -1,0 +1,127 @@
+package cmd
+
+import (
+	"context"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kgroups/kgroups/completions"
+)
+
+func (a *app) completionCommand() *cobra.Command {
+	var links bool
+	command := &cobra.Command{
+		Use:   "completion SHELL",
+		Short: "Print the completion script for a shell",
+		Long: `Print the script that completes commands, flags, and the live names of groups,
+topics, contexts and backups. Load it from your shell's start-up file:
+
+  bash        eval "$(kgroups completion bash)"
+  zsh         source <(kgroups completion zsh)       (after compinit)
+  fish        kgroups completion fish | source
+  PowerShell  kgroups completion powershell | Out-String | Invoke-Expression
+
+Names come from the cluster that the line, the variables or the current context
+name. Completion never prompts, and gives up in silence after a second.`,
+		Example:   "  kgroups completion bash",
+		ValidArgs: words(completions.Shells()),
+		Args:      cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			programs := []string{"kgroups"}
+			if links {
+				programs = append(programs, referencePrograms()...)
+			}
+			script, err := completions.Script(completions.Shell(strings.ToLower(args[0])), programs...)
+			if err != nil {
+				return exitWith(exitUsage, err)
+			}
+			_, err = io.WriteString(a.Out, script)
+			return err
+		},
+	}
+	command.Flags().BoolVar(&links, "links", false, "also complete kafka-consumer-groups and kafka-consumer-groups.sh, where they are links to kgroups")
+	return command
+}
+
+// tabCommand is what the completion scripts call.
+func (a *app) tabCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:                completions.RequestCommand + " SHELL [NAME=VALUE...]",
+		Hidden:             true,
+		DisableFlagParsing: true,
+		Args:               cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			request := completions.Request{
+				Shell:   completions.Shell(args[0]),
+				Word:    os.Getenv(completions.WordVariable),
+				Listing: os.Getenv(completions.ListingVariable) != "",
+			}
+			line := completions.Split(request.Shell, os.Getenv(completions.LineVariable), func(name string) string {
+				if i := slices.IndexFunc(args, func(arg string) bool { return strings.HasPrefix(arg, name+"=") }); i >= 0 {
+					return args[i][len(name)+1:]
+				}
+				return ""
+			})
+			answer := completions.ReadAnswer(line, askInTime(command.Context(), line.Words))
+			return answer.Write(a.Out, request)
+		},
+	}
+}
+
+// askInTime returns nothing once patience runs out, even if the work is stuck where no context reaches, such as
+// in reading a named pipe.
+func askInTime(ctx context.Context, words []string) string {
+	// The reads end a little sooner, so that what some brokers did answer is still offered.
+	ctx, cancel := context.WithTimeout(ctx, completions.Patience*9/10)
+	defer cancel()
+	answered := make(chan string, 1)
+	go func() { answered <- ask(ctx, words) }()
+	select {
+	case printed := <-answered:
+		return printed
+	case <-time.After(completions.Patience):
+		return ""
+	}
+}
+
+// ask runs Cobra's completion on a line, as a run of its own that can neither read input nor print errors.
+func ask(ctx context.Context, words []string) string {
+	if len(words) < 2 {
+		return ""
+	}
+	var printed strings.Builder
+	c := &completer{app: &app{Streams: Streams{In: strings.NewReader(""), Out: &printed, Err: io.Discard}}}
+	defer c.close()
+	root, args := c.rootCommand(), words[1:]
+	if len(args) > 1 && args[0] == "demo" {
+		c.inDemo, args = true, args[1:]
+	}
+	if line := parseReference(root, append(words[:1:1], args[:len(args)-1]...)); line != nil {
+		root, args = c.referenceCommand(words[0]), withoutBareFlags(args)
+		root.SetErr(io.Discard)
+	}
+	root.InitDefaultHelpCmd()
+	c.wire(root)
+	root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, args...))
+	if err := root.ExecuteContext(ctx); err != nil {
+		return ""
+	}
+	return printed.String()
+}
+
+// withoutBareFlags drops each --state and --type that has no value, since pflag would take the next flag for one.
+func withoutBareFlags(args []string) []string {
+	var kept []string
+	for i, arg := range args {
+		optional := arg == "--state" || arg == "--type"
+		if !optional || i == len(args)-1 || !strings.HasPrefix(args[i+1], "-") {
+			kept = append(kept, arg)
+		}
+	}
+	return kept
+}

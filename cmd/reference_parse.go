@@ -1,0 +1,153 @@
+package cmd
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// referenceLine is a command line in the reference's spelling.
+type referenceLine struct {
+	options []option
+	action  string // the first one given
+	// fault is the first word that could not be read.
+	fault error
+}
+
+// option is a flag as it was given.
+type option struct {
+	referenceFlag
+	value    string
+	hasValue bool
+	ours     bool // not the reference's alone, so it is passed on as it is
+}
+
+func (o option) String() string {
+	if o.hasValue {
+		return "--" + o.name + "=" + o.value
+	}
+	return "--" + o.name
+}
+
+func (l *referenceLine) all(name string) []option {
+	return slices.DeleteFunc(slices.Clone(l.options), func(o option) bool { return o.name != name })
+}
+
+func (l *referenceLine) has(name string) bool { return len(l.all(name)) > 0 }
+
+// programName is the last part of a program's path, without the suffix that Windows adds.
+func programName(path string) string { return strings.TrimSuffix(filepath.Base(path), ".exe") }
+
+// parseReference reads a line as the reference's parser would, and returns nil for a line in our own spelling.
+// pflag cannot do it, because the values of --state and --type are optional yet stand apart.
+func parseReference(root *cobra.Command, argv []string) *referenceLine {
+	linked := slices.Contains(referencePrograms(), programName(argv[0]))
+	line, flags := &referenceLine{}, referenceFlags()
+	for args := argv[1:]; len(args) > 0; {
+		word := args[0]
+		args = args[1:]
+		if len(word) < 2 || word[0] != '-' {
+			if line.action == "" && isCommand(root, word) {
+				return nil
+			}
+			line.refuse("%q follows no flag; give each group a --group and each topic a --topic of its own", word)
+			continue
+		}
+		given, known := readOption(root, flags, word)
+		if !known {
+			name, _, _ := strings.Cut(word, "=")
+			line.refuse("unknown flag: %s", name)
+			continue
+		}
+		args = line.take(given, args)
+	}
+	if !linked && !slices.ContainsFunc(line.options, func(o option) bool { return !o.ours }) {
+		return nil
+	}
+	return line
+}
+
+func isCommand(root *cobra.Command, word string) bool {
+	return word == "help" || strings.HasPrefix(word, "__") ||
+		slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == word || c.HasAlias(word) })
+}
+
+func (l *referenceLine) refuse(message string, args ...any) {
+	if l.fault == nil {
+		l.fault = usageErrorf(message, args...)
+	}
+}
+
+// take adds an option with its value, and returns the words that are left.
+func (l *referenceLine) take(given option, args []string) []string {
+	wantsNext := given.arity == oneValue || given.arity == repeatedValue ||
+		given.arity == optionalValue && len(args) > 0 && !strings.HasPrefix(args[0], "-")
+	switch {
+	case given.hasValue && given.arity == noValue && !given.ours:
+		l.refuse("--%s takes no value", given.name)
+	case given.hasValue || !wantsNext:
+	case len(args) == 0 || isReferenceFlag(args[0]):
+		// An unset shell variable leaves "--group --dry-run", which must not name a group and drop the dry run.
+		l.refuse("--%s needs a value", given.name)
+	default:
+		given.value, given.hasValue, args = args[0], true, args[1:]
+	}
+	if given.arity == oneValue && l.has(given.name) {
+		l.refuse("--%s may be given only once", given.name)
+	}
+	if l.action == "" && slices.Contains(referenceActions(), given.name) {
+		l.action = given.name
+	}
+	l.options = append(l.options, given)
+	return args
+}
+
+func isReferenceFlag(word string) bool {
+	name, long := strings.CutPrefix(word, "--")
+	return long && slices.ContainsFunc(referenceFlags(), func(f referenceFlag) bool { return f.name == name })
+}
+
+// readOption looks a word up among the reference's flags and then ours. As in the reference, one dash is enough.
+func readOption(root *cobra.Command, flags []referenceFlag, word string) (given option, known bool) {
+	var name string
+	name, given.value, given.hasValue = strings.Cut(strings.TrimPrefix(word[1:], "-"), "=")
+	ours := findFlag(root, func(set *pflag.FlagSet) *pflag.Flag { return set.Lookup(name) })
+	index := slices.IndexFunc(flags, func(f referenceFlag) bool { return f.name == name })
+	switch {
+	case index >= 0 || ours != nil:
+	case name == "help" || name == "h":
+		return option{referenceFlag: referenceFlag{name: "help"}, ours: true}, true
+	case name == "version":
+		return option{referenceFlag: referenceFlag{name: name}, ours: true}, true
+	case word[1] != '-' && (len(name) == 1 || word[1] == 'o' && !strings.HasPrefix("offsets", name)):
+		// -b HOST, or -ojson. Other letters run together would make "-grou" the group "rou".
+		ours = findFlag(root, func(set *pflag.FlagSet) *pflag.Flag { return set.ShorthandLookup(word[1:2]) })
+		given.value, given.hasValue = strings.TrimPrefix(word[2:], "="), len(word) > 2
+		index = slices.IndexFunc(flags, func(f referenceFlag) bool { return ours != nil && f.name == ours.Name })
+	}
+	switch {
+	case index >= 0:
+		given.referenceFlag = flags[index]
+	case ours != nil:
+		given.name, given.ours = ours.Name, true
+		if ours.NoOptDefVal == "" {
+			given.arity = oneValue
+		}
+	}
+	return given, given.name != ""
+}
+
+// findFlag searches the root and the commands that actions are rewritten onto.
+func findFlag(root *cobra.Command, lookup func(*pflag.FlagSet) *pflag.Flag) *pflag.Flag {
+	flag := lookup(root.PersistentFlags())
+	for _, command := range root.Commands() {
+		rewrittenOnto := slices.ContainsFunc(referenceActions(), func(action string) bool { return commandFor(action) == command.Name() })
+		if flag == nil && rewrittenOnto {
+			flag = lookup(command.Flags())
+		}
+	}
+	return flag
+}

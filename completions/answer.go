@@ -1,0 +1,161 @@
+package completions
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kgroups/kgroups/format"
+)
+
+// Answer is what may stand at the cursor.
+type Answer struct {
+	line       Line
+	action     action
+	flag       string // "--flag=", if the word starts so
+	typed      string // the rest of the word
+	candidates []candidate
+}
+
+type candidate struct{ value, help string }
+
+// action is the first line of an answer, which the scripts read.
+type action string
+
+const (
+	offerWords   action = "words"
+	offerParts   action = "parts" // no space follows
+	offerFiles   action = "files"
+	offerFolders action = "folders"
+)
+
+// ReadAnswer takes what Cobra's __complete command printed for a line, and keeps the candidates that go on from
+// the last word.
+func ReadAnswer(line Line, printed string) Answer {
+	a := Answer{line: line, action: offerWords, typed: line.Words[len(line.Words)-1]}
+	if at := strings.IndexByte(a.typed, '='); at > 0 && a.typed[0] == '-' {
+		a.flag, a.typed = a.typed[:at+1], a.typed[at+1:]
+	}
+	lines := strings.Split(strings.TrimSuffix(printed, "\n"), "\n")
+	for _, text := range lines[:len(lines)-1] {
+		if value, help, _ := strings.Cut(text, "\t"); strings.HasPrefix(value, a.typed) {
+			a.candidates = append(a.candidates, candidate{value, help})
+		}
+	}
+	number, err := strconv.Atoi(strings.TrimPrefix(lines[len(lines)-1], ":"))
+	switch directive := cobra.ShellCompDirective(number); {
+	case line.Redirected:
+		a.action, a.candidates = offerFiles, nil
+	case err != nil || directive&cobra.ShellCompDirectiveError != 0:
+		a.candidates = nil
+	case directive&cobra.ShellCompDirectiveFilterDirs != 0:
+		a.action, a.candidates = offerFolders, nil
+	case directive&cobra.ShellCompDirectiveFilterFileExt != 0,
+		directive&cobra.ShellCompDirectiveNoFileComp == 0 && len(a.candidates) == 0:
+		a.action, a.candidates = offerFiles, nil
+	case directive&cobra.ShellCompDirectiveNoSpace != 0:
+		a.action = offerParts
+	}
+	return a
+}
+
+// Request is how a shell wants its answer.
+type Request struct {
+	Shell Shell
+	// Word and Listing are bash's; see [WordVariable] and [ListingVariable].
+	Word    string
+	Listing bool
+}
+
+// Write prints the answer for a script: the action, then a line for each candidate.
+func (a *Answer) Write(w io.Writer, request Request) error {
+	out := bufio.NewWriter(w)
+	_, _ = out.WriteString(string(a.action) + "\n") // Flush returns the first error.
+	render := a.renderer(request)
+	for _, c := range a.candidates {
+		_, _ = out.WriteString(render(c) + "\n")
+	}
+	return out.Flush()
+}
+
+func (a *Answer) renderer(request Request) func(candidate) string {
+	switch {
+	case request.Shell == Fish:
+		return func(c candidate) string { return strings.TrimSuffix(a.flag+c.value+"\t"+c.help, "\t") }
+	case request.Shell == PowerShell:
+		return func(c candidate) string {
+			return quotePowerShell(a.flag+c.value) + "\t" + c.value + "\t" + cmp.Or(c.help, c.value)
+		}
+	case request.Shell == Zsh:
+		if !slices.ContainsFunc(a.candidates, func(c candidate) bool { return c.help != "" }) {
+			return func(c candidate) string { return c.value }
+		}
+		label := a.labeller()
+		return func(c candidate) string { return c.value + "\t" + label(c) }
+	case request.Listing && len(a.candidates) > 1:
+		return a.labeller()
+	}
+	// Bash inserts a candidate as it is, so it is what was typed followed by the rest in quotes.
+	kept := request.Word
+	if a.line.pending {
+		kept = strings.TrimSuffix(kept, `\`)
+	}
+	return func(c candidate) string { return kept + quoteBash(c.value[len(a.typed):], a.line.quote) }
+}
+
+// labeller lines the help up behind the values.
+func (a *Answer) labeller() func(candidate) string {
+	width := 0
+	for _, c := range a.candidates {
+		width = max(width, format.Width(c.value))
+	}
+	return func(c candidate) string {
+		if c.help == "" {
+			return c.value
+		}
+		return c.value + strings.Repeat(" ", width-format.Width(c.value)) + "  -- " + c.help
+	}
+}
+
+// harmless reports whether a character means nothing to any of the shells.
+func harmless(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("_-.:/=+", c) >= 0
+}
+
+// quoteBash quotes text for the middle of a word, inside the given quote if one is open. It quotes character by
+// character, so that the start that several candidates share is safe to insert too.
+func quoteBash(text string, quote byte) string {
+	var quoted []byte
+	for _, c := range []byte(text) {
+		switch {
+		case quote == '\'' && c == '\'', quote == '"' && c == '!':
+			quoted = append(quoted, quote, '\\', c, quote)
+		case quote == '"' && strings.IndexByte("\"\\$`", c) >= 0, quote == 0 && !harmless(c) && c != ',' && c < 0x80:
+			quoted = append(quoted, '\\', c)
+		default:
+			quoted = append(quoted, c)
+		}
+	}
+	return string(quoted)
+}
+
+func quotePowerShell(word string) string {
+	// A bare -a.b or -a:b is split in two.
+	splits := word[0] == '-' && !strings.HasPrefix(word, "--") && strings.ContainsAny(word, ".:")
+	if !splits && !slices.ContainsFunc([]byte(word), func(c byte) bool { return !harmless(c) }) {
+		return word
+	}
+	quoted := []rune{'\''}
+	for _, r := range word {
+		if r == '\'' || '‘' <= r && r <= '‛' { // curly quotes count as straight ones
+			quoted = append(quoted, r)
+		}
+		quoted = append(quoted, r)
+	}
+	return string(quoted) + "'"
+}

@@ -1,0 +1,139 @@
+package completions
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// Patience is how long a key press may wait for an answer.
+const Patience = time.Second
+
+// Offer makes a candidate of anybody's name, and reports false for one that cannot be put on a command line as it
+// is: it has control characters, or blanks at an end, which Cobra would trim into another name.
+func Offer(name, help string) (cobra.Completion, bool) {
+	if name == "" || format.Escape(name) != name || strings.TrimSpace(name) != name {
+		return "", false
+	}
+	if help == "" {
+		return name, true
+	}
+	return cobra.CompletionWithDesc(name, format.Escape(help)), true
+}
+
+// Names offers each name that starts as typed and is not on the line already.
+func Names(names []string, typed string, given []string) []cobra.Completion {
+	var offers []cobra.Completion
+	for _, name := range names {
+		if !strings.HasPrefix(name, typed) || slices.Contains(given, name) {
+			continue
+		}
+		if offer, ok := Offer(name, ""); ok {
+			offers = append(offers, offer)
+		}
+	}
+	return offers
+}
+
+// Choices offers the words of a fixed set. In a list, it offers those that may follow the last comma.
+func Choices(choices []string, typed string, list bool) []cobra.Completion {
+	head := ""
+	if list {
+		head = typed[:strings.LastIndexByte(typed, ',')+1]
+	}
+	var offers []cobra.Completion
+	for _, choice := range choices {
+		// The flags take any letter case, but shells only go on from exactly what was typed.
+		word := head + choice
+		if len(word) >= len(typed) && strings.EqualFold(word[:len(typed)], typed) && !strings.Contains(head, choice+",") {
+			offers = append(offers, typed+word[len(typed):])
+		}
+	}
+	return offers
+}
+
+// Groups lists the groups of a store.
+func Groups(ctx context.Context, store offsets.Store) []string {
+	snapshot, err := store.Read(ctx, offsets.Query{Choice: offsets.Choice{All: true}, SkipCommits: true, SkipMembers: true})
+	if err != nil {
+		return nil
+	}
+	names := make([]string, len(snapshot.Groups))
+	for i := range snapshot.Groups {
+		names[i] = snapshot.Groups[i].Name
+	}
+	return names
+}
+
+// Topics lists the topics that the groups read, then the cluster's others, with Kafka's internal ones last.
+// The store or the client may be nil.
+func Topics(ctx context.Context, store offsets.Store, client *cluster.Client, groups []string) []string {
+	var own, all []string
+	var reads sync.WaitGroup
+	if store != nil && len(groups) > 0 {
+		reads.Go(func() { own = topicsOf(ctx, store, groups) })
+	}
+	if client != nil {
+		all, _ = client.TopicNames(ctx) // A key press is no place for an error.
+	}
+	reads.Wait()
+
+	topics, internal := slices.Clone(own), []string(nil)
+	for _, topic := range all {
+		switch _, listed := slices.BinarySearch(own, topic); {
+		case listed:
+		case strings.HasPrefix(topic, "__"):
+			internal = append(internal, topic)
+		default:
+			topics = append(topics, topic)
+		}
+	}
+	return append(topics, internal...)
+}
+
+func topicsOf(ctx context.Context, store offsets.Store, groups []string) []string {
+	snapshot, err := store.Read(ctx, offsets.Query{Choice: offsets.Named(groups...)})
+	if err != nil {
+		return nil
+	}
+	var read offsets.PartitionSet
+	for i := range snapshot.Groups {
+		group := &snapshot.Groups[i]
+		for _, commit := range group.Commits {
+			read.Add(commit.TopicPartition)
+		}
+		for j := range group.Members {
+			for _, assigned := range group.Members[j].Assignment {
+				read.Add(assigned)
+			}
+		}
+	}
+	return read.Scope().Topics()
+}
+
+// Partitions goes on from "T:" or "T:0,1," with the topic's partition numbers.
+func Partitions(ctx context.Context, client *cluster.Client, typed string) []cobra.Completion {
+	name, _, _ := strings.Cut(typed, ":")
+	topics, err := client.Topics(ctx, []string{name})
+	if err != nil {
+		return nil
+	}
+	head := typed[:strings.LastIndexAny(typed, ":,")+1]
+	given := strings.Split(head[len(name)+1:], ",")
+	var offers []cobra.Completion
+	for partition := range topics[name].Leaders {
+		if number := strconv.Itoa(partition); !slices.Contains(given, number) {
+			offers = append(offers, head+number)
+		}
+	}
+	return Names(offers, typed, nil)
+}
