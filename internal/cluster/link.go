@@ -20,6 +20,7 @@ import (
 type link struct {
 	client  *Client
 	address string
+	records bool // it carries Fetch requests, and no others
 	opened  time.Time
 
 	life context.Context //nolint:containedctx // Its cause is why the link died.
@@ -55,17 +56,25 @@ var versionCaps = sync.OnceValue(func() *kversion.Versions {
 // never answered stays dead for a while, so that each step of a command does
 // not wait for it again.
 func (c *Client) link(address string, patience time.Duration) *link {
+	return c.linkFor(address, false, patience)
+}
+
+func (c *Client) linkFor(address string, records bool, patience time.Duration) *link {
+	key := address
+	if records {
+		key += " records"
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l := c.links[address]; l != nil {
+	if l := c.links[key]; l != nil {
 		silent := errors.Is(context.Cause(l.life), errSilent) && time.Since(l.opened) < 3*patience
 		if l.alive() || silent {
 			return l
 		}
 	}
-	l := &link{client: c, address: address, opened: time.Now(), connected: make(chan struct{}), probed: make(chan struct{})}
+	l := &link{client: c, address: address, records: records, opened: time.Now(), connected: make(chan struct{}), probed: make(chan struct{})}
 	l.life, l.kill = context.WithCancelCause(c.life)
-	c.links[address] = l
+	c.links[key] = l
 	go l.open(patience)
 	return l
 }
@@ -99,9 +108,7 @@ func (l *link) open(patience time.Duration) {
 		l.kill(fmt.Errorf("%w within %v", errSilent, time.Since(l.opened).Round(100*time.Millisecond)))
 	}
 	defer time.AfterFunc(patience, giveUp).Stop()
-	probe := kmsg.NewPtrApiVersionsRequest()
-	probe.ClientSoftwareName, probe.ClientSoftwareVersion = "kgroups", "1"
-	switch response, err := l.roundTrip(l.life, probe); {
+	switch response, err := l.roundTrip(l.life, l.probe()); {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		giveUp()
 	case err != nil:
@@ -109,6 +116,15 @@ func (l *link) open(patience time.Duration) {
 	default:
 		l.versions, _ = response.(*kmsg.ApiVersionsResponse)
 	}
+}
+
+func (l *link) probe() kmsg.Request {
+	if l.records { // Only a Fetch makes kgo dial the connection that it keeps for them.
+		return recordsRequest(nil, false, 0)
+	}
+	probe := kmsg.NewPtrApiVersionsRequest()
+	probe.ClientSoftwareName, probe.ClientSoftwareVersion = "kgroups", "1"
+	return probe
 }
 
 // OnBrokerConnect implements kgo.HookBrokerConnect. It lets the first requests
