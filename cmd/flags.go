@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/kgroups/kgroups/export/storeurl"
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/offsets"
 )
@@ -47,6 +48,8 @@ func (g *groupFlags) choice(args []string) (offsets.Choice, error) {
 	switch {
 	case choice.IsNamed(""):
 		return choice, usageErrorf("a group name is empty")
+	case slices.ContainsFunc(choice.Names, storeurl.HoldsPassword):
+		return choice, usageErrorf("a group name looks like an address with a password; put --store before it")
 	case matching && g.match == "":
 		return choice, usageErrorf("--match is empty; use --all-groups to choose every group")
 	case g.all && (matching || len(choice.Names) > 0):

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kgroups/kgroups/export/storeurl"
 	"github.com/kgroups/kgroups/format"
 )
 
@@ -21,6 +22,7 @@ type Streams struct {
 type app struct {
 	Streams
 	connection
+	args []string // as typed
 
 	// reference is the command line, if it came in the spelling of kafka-consumer-groups.sh.
 	reference *referenceLine
@@ -34,6 +36,7 @@ func Run(ctx context.Context, argv []string, streams Streams) int {
 
 func (a *app) run(ctx context.Context, argv []string) int {
 	defer a.disconnect()
+	a.args = argv
 	root := a.rootCommand()
 	execute := func(args []string) (*cobra.Command, error) {
 		root.SetArgs(append([]string{}, args...)) // With nil, Cobra would read os.Args.
@@ -111,6 +114,7 @@ func (a *app) say(label string, style format.Style, lines ...string) {
 	}
 	label = format.NewOutput(a.Err, format.Table).Paint(style, label+":")
 	for _, line := range lines {
+		line = storeurl.HidePasswords(line, a.args)
 		_, _ = fmt.Fprintln(a.Err, label, format.EscapeLines(line)) // There is nowhere left to report a failure.
 	}
 }

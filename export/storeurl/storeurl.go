@@ -182,30 +182,3 @@ func escape(text, keep string) string {
 	}
 	return string(escaped)
 }
-
-// Redact hides whatever could be a password in text that was perhaps meant as
-// an address: from the first colon after the scheme to the last @, and all
-// that follows "password=" or "pwd=". Other text comes back unchanged.
-func Redact(text string) string {
-	const hidden = "xxxxx"
-	for i := range len(text) {
-		if text[i] == '=' && endsInPasswordKey(text[:i]) {
-			text = text[:i+1] + hidden
-			break
-		}
-	}
-	at := strings.LastIndexByte(text, '@')
-	start := 0
-	if scheme := strings.Index(text, "://"); scheme >= 0 && scheme < at && !strings.Contains(strings.TrimPrefix(text[:scheme], "jdbc:"), ":") {
-		start = scheme + len("://")
-	}
-	if colon := strings.IndexByte(text[start:], ':'); colon >= 0 && start+colon < at {
-		return text[:start+colon+1] + hidden + text[at:]
-	}
-	return text
-}
-
-func endsInPasswordKey(text string) bool {
-	tail := strings.ToLower(text[max(0, len(text)-len("password")):])
-	return tail == "password" || strings.HasSuffix(tail, "passwd") || strings.HasSuffix(tail, "pwd")
-}

@@ -59,18 +59,18 @@ func TestMalformedAddressesAreRefusedWithoutQuotingThem(t *testing.T) {
 	}
 }
 
-func TestRedact(t *testing.T) {
-	for text, want := range map[string]string{
-		"mysq://u:hunter2@h/d":               "mysq://u:xxxxx@h/d",
-		"mysql:/u:hun@ter2@h":                "mysql:xxxxx@h",
-		"u:hunter2@tcp(h)/d":                 "u:xxxxx@tcp(h)/d",
-		"u:hun://ter2@h":                     "u:xxxxx@h",
-		"jdbc:mysql://h/d?Password=hunter2&": "jdbc:mysql://h/d?Password=xxxxx",
-		"mysql://u@h:3306/d":                 "mysql://u@h:3306/d",
-		"backups/me@work.json":               "backups/me@work.json",
+func TestHidePasswords(t *testing.T) {
+	for _, test := range []struct{ arg, message, want string }{
+		{"mysq://u:hunter2@h/d", "no mysq://u:hunter2@h/d here", "no mysq://u:xxxxx@h/d here"},
+		{"-store=zk://u:hun:t@r2@h", "in -store=zk://u:hun:t@r2@h", "in -store=zk://u:xxxxx@h"},
+		{`zk://u:hun"ter2@h`, `"//u:hun\"ter2@h" is no partition`, `"//u:xxxxx@h" is no partition`},
+		{"u:hunter2@tcp(h)/d", "open u:hunter2@tcp(h)/d", "open u:xxxxx@tcp(h)/d"},
+		{"jdbc:mysql://h/d?Password=hunter2", "h/d?Password=hunter2 is odd", "h/d?Password=xxxxx is odd"},
+		{"zk://u:a@h", "a bad address: zk://u@h", "a bad address: zk://u@h"},
+		{"team:me@work", "no group team:me@work", "no group team:me@work"},
 	} {
-		if got := Redact(text); got != want {
-			t.Errorf("Redact(%q) = %q, want %q", text, got, want)
+		if got := HidePasswords(test.message, []string{"list", test.arg}); got != test.want {
+			t.Errorf("%q: got %q, want %q", test.arg, got, test.want)
 		}
 	}
 }
@@ -88,7 +88,7 @@ func TestAnyEscapedPasswordIsReadAndNeverShown(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("db://u:p@h:1,[::1]/a%20b?table=t&path=/{topic}")
 	f.Fuzz(func(t *testing.T, address string) {
-		Redact(address)
+		HidePasswords(address, []string{address})
 		u, err := syntax().Parse(address)
 		if err != nil {
 			return
