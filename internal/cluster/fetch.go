@@ -1,10 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -14,6 +17,8 @@ import (
 type Cursor struct {
 	offsets.TopicPartition
 	Offset int64
+
+	maxBytes int32 // replaces FetchOptions.PartitionBytes, if set
 }
 
 // FetchOptions bound one call of Fetch.
@@ -51,32 +56,51 @@ func (c *Client) Fetch(ctx context.Context, cursors []Cursor, options FetchOptio
 	fetched := make([]Fetched, len(cursors))
 	indexes := make([]int, len(cursors))
 	for i := range indexes {
-		indexes[i], fetched[i] = i, Fetched{HighWatermark: offsets.None, LastStable: offsets.None}
+		indexes[i] = i
 	}
 	partitionAt := func(i int) offsets.TopicPartition { return cursors[i].TopicPartition }
 
 	errs := toLeaders(ctx, c, indexes, partitionAt, math.MaxInt32, func(ctx context.Context, b batch[int]) error {
-		response, err := fetchRequest(mapSlice(b.items, func(i int) Cursor { return cursors[i] }), options).RequestWith(ctx, b)
-		if err != nil {
-			return err
-		}
-		if response.ErrorCode != 0 || response.ThrottleMillis > 0 && len(response.Topics) == 0 {
-			return topicError(response.ErrorCode, "Read", partitionAt(b.items[0]).Topic)
-		}
-		places := positions(b, partitionAt)
-		for _, topic := range response.Topics {
-			for _, p := range topic.Partitions {
-				if n, asked := places[offsets.TopicPartition{Topic: topic.Topic, Partition: p.Partition}]; asked {
-					b.errs[n] = topicError(p.ErrorCode, "Read", topic.Topic)
-					fetched[b.items[n]] = Fetched{Batches: p.RecordBatches, HighWatermark: p.HighWatermark, LastStable: p.LastStableOffset, Aborted: p.AbortedTransactions}
-				}
-			}
+		for n, answer := range c.fetchFrom(ctx, b.broker, mapSlice(b.items, func(i int) Cursor { return cursors[i] }), options) {
+			fetched[b.items[n]], b.errs[n] = answer, answer.Err
 		}
 		return nil
 	})
 	for i, err := range errs {
 		if err != nil {
-			fetched[i] = Fetched{HighWatermark: offsets.None, LastStable: offsets.None, Err: err}
+			fetched[i] = notFetched(err)
+		}
+	}
+	return fetched
+}
+
+func notFetched(err error) Fetched {
+	return Fetched{HighWatermark: offsets.None, LastStable: offsets.None, Err: err}
+}
+
+// fetchFrom makes one request to one broker.
+func (c *Client) fetchFrom(ctx context.Context, broker offsets.Broker, cursors []Cursor, options FetchOptions) []Fetched {
+	response, err := fetchRequest(cursors, options).RequestWith(ctx, c.recordLink(broker))
+	if err == nil {
+		err = kerr.ErrorForCode(response.ErrorCode)
+	}
+	if err != nil || response.ThrottleMillis > 0 && len(response.Topics) == 0 {
+		return slices.Repeat([]Fetched{notFetched(err)}, len(cursors))
+	}
+	fetched := slices.Repeat([]Fetched{notFetched(errUnanswered)}, len(cursors))
+	places := make(map[offsets.TopicPartition]int, len(cursors))
+	for i, cursor := range cursors {
+		places[cursor.TopicPartition] = i
+	}
+	for _, topic := range response.Topics {
+		for n := range topic.Partitions {
+			p := &topic.Partitions[n]
+			if i, asked := places[offsets.TopicPartition{Topic: topic.Topic, Partition: p.Partition}]; asked {
+				fetched[i] = Fetched{
+					Batches: p.RecordBatches, HighWatermark: p.HighWatermark, LastStable: p.LastStableOffset,
+					Aborted: p.AbortedTransactions, Err: topicError(p.ErrorCode, "Read", topic.Topic),
+				}
+			}
 		}
 	}
 	return fetched
@@ -94,9 +118,30 @@ func fetchRequest(cursors []Cursor, options FetchOptions) *kmsg.FetchRequest {
 			request.Topics = append(request.Topics, kmsg.FetchRequestTopic{Topic: cursor.Topic})
 		}
 		partition := kmsg.NewFetchRequestTopicPartition()
-		partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = cursor.Partition, cursor.Offset, options.PartitionBytes
+		partition.Partition, partition.FetchOffset, partition.PartitionMaxBytes = cursor.Partition, cursor.Offset, cmp.Or(cursor.maxBytes, options.PartitionBytes)
 		topic := &request.Topics[len(request.Topics)-1]
 		topic.Partitions = append(topic.Partitions, partition)
 	}
 	return request
+}
+
+// recordLink is the link for a broker's Fetch requests. kgo gives them a
+// connection of their own, and holds up a client's other requests while it dials.
+func (c *Client) recordLink(broker offsets.Broker) *link {
+	return c.linkFor(broker.Address(), true, c.patience())
+}
+
+// WarmRecordLinks dials ahead, in the background, for a caller that will read records.
+func (c *Client) WarmRecordLinks() {
+	go func() {
+		<-c.greeted
+		c.mu.Lock()
+		brokers := c.brokers
+		c.mu.Unlock()
+		if len(brokers) <= fewBrokers {
+			for _, broker := range brokers {
+				c.recordLink(broker)
+			}
+		}
+	}()
 }

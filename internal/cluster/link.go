@@ -120,7 +120,7 @@ func (l *link) open(patience time.Duration) {
 
 func (l *link) probe() kmsg.Request {
 	if l.records { // Only a Fetch makes kgo dial the connection that it keeps for them.
-		return recordsRequest(nil, false, 0)
+		return fetchRequest(nil, FetchOptions{})
 	}
 	probe := kmsg.NewPtrApiVersionsRequest()
 	probe.ClientSoftwareName, probe.ClientSoftwareVersion = "kgroups", "1"
