@@ -1,0 +1,95 @@
+package cmd
+
+import (
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kgroups/kgroups/completions"
+)
+
+// tab returns the action and the candidates for a line, without their help.
+func tab(t *testing.T, line string) string {
+	t.Helper()
+	t.Setenv(completions.LineVariable, line)
+	r := kgroups(t, completions.RequestCommand, "fish").wantExit(exitOK)
+	if r.stderr != "" {
+		t.Errorf("completion must be silent, but %v", r)
+	}
+	var values []string
+	for line := range strings.Lines(r.stdout) {
+		value, _, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
+		values = append(values, value)
+	}
+	return strings.Join(values, " ")
+}
+
+func TestCompletion(t *testing.T) {
+	f := startFake(t)
+	f.topic("audit", 1)
+	f.topic("orders", 1, 1, 1)
+	for _, group := range []string{"billing", "bills", "--execute"} {
+		f.commit(group, "orders", 0)
+	}
+	t.Chdir(t.TempDir())
+	f.must(os.MkdirAll(filepath.Join("logs", "broker-1"), 0o700))
+	f.must(os.WriteFile("saved.csv", []byte("in-a-file,orders,0,1\n"), 0o600))
+	t.Setenv("KGROUPS_BOOTSTRAP_SERVER", f.Address())
+
+	for line, want := range map[string]string{
+		"kgroups describe ":                            "words billing bills",
+		"kgroups describe billing ":                    "words bills",
+		"kgroups describe --group ":                    "words --execute billing bills",
+		"kgroups describe -t ":                         "words audit orders",
+		"kgroups describe billing -t ":                 "words orders audit",
+		"kgroups describe -g billing -t orders -t ":    "words audit",
+		"kgroups describe billing -t orders:1,":        "parts orders:1,0 orders:1,2",
+		"kgroups describe -o js":                       "words json jsonl",
+		"kgroups describe --min-lag ":                  "words",
+		"kgroups describe --config ":                   "files",
+		"kgroups describe --store saved.csv ":          "words in-a-file",
+		"kgroups describe --store group:billi":         "words group:billing",
+		"kgroups describe --store lo":                  "parts log: logs/",
+		"kgroups describe --store log:logs/":           "parts log:logs/broker-1/",
+		"kgroups describe --store sav":                 "files",
+		"kgroups list --state Empty,st":                "words Empty,stable",
+		"kgroups list ":                                "words",
+		"kgroups completion ":                          "words bash zsh fish powershell",
+		"kgroups demo describe sh":                     "words shipping",
+		"kgroups demo desc":                            "words describe",
+		"kgroups --describe --state --group billi":     "words billing",
+		"kgroups --reset-offsets --to-e":               "words --to-earliest",
+		"/bin/kafka-consumer-groups.sh --del":          "words --delete --delete-offsets",
+		"kafka-consumer-groups --list --type c":        "words classic consumer",
+		"kgroups describe --config missing.yaml bill":  "words",
+		"kgroups describe --no-such-flag --group bill": "words",
+	} {
+		if got := tab(t, line); got != want {
+			t.Errorf("%q: got %q, want %q", line, got, want)
+		}
+	}
+}
+
+// The test would hang for the ten minutes of --timeout if completion did not give up by itself.
+func TestCompletionGivesUpOnASilentBroker(t *testing.T) {
+	silent, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	if got := tab(t, "kgroups describe --timeout 10m -b "+silent.Addr().String()+" "); got != "words" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestCompletionScripts(t *testing.T) {
+	for _, shell := range completions.Shells() {
+		ours, linked := kgroups(t, "completion", string(shell)).wantExit(exitOK), kgroups(t, "completion", string(shell), "--links")
+		if strings.Contains(ours.stdout, "kafka-consumer-groups") || !strings.Contains(linked.stdout, "kgroups kafka-consumer-groups kafka-consumer-groups.sh") {
+			t.Errorf("%s: only --links may take over the reference's names", shell)
+		}
+	}
+	kgroups(t, "completion", "csh").wantExit(exitUsage).wantStderr("bash, zsh, fish or powershell")
+}
