@@ -12,12 +12,13 @@ import (
 )
 
 type listFlags struct {
-	groups groupFlags
-	store  storeFlags
-	topics topicFlags
-	output outputFlag
-	states *enumFlag[string]
-	types  *enumFlag[offsets.GroupType]
+	groups  groupFlags
+	store   storeFlags
+	topics  topicFlags
+	output  outputFlag
+	idleFor durationFlag
+	states  *enumFlag[string]
+	types   *enumFlag[offsets.GroupType]
 }
 
 func (a *app) listCommand() *cobra.Command {
@@ -33,6 +34,7 @@ exit code is 3.`,
 		Example: `  kgroups list
   kgroups list -o wide
   kgroups list --state empty
+  kgroups list --idle-for 2h
   kgroups list --topic orders`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return a.list(command.Context(), &f) },
@@ -44,6 +46,7 @@ exit code is 3.`,
 	f.output.add(flags, format.Table)
 	flags.Var(f.states, "state", "only these states: "+strings.Join(f.states.Choices(), ", "))
 	flags.Var(f.types, "type", "only these types: "+strings.Join(f.types.Choices(), ", "))
+	flags.Var(&f.idleFor, "idle-for", "only the groups that have had no members and no commit for this long, such as 30d")
 	return command
 }
 
@@ -60,7 +63,12 @@ func (a *app) list(ctx context.Context, f *listFlags) error {
 	if request.Scope, err = f.topics.scope(); err != nil {
 		return err
 	}
+	narrow, err := a.idleFilter(ctx, f, request.Groups)
+	if err != nil {
+		return err
+	}
 	report, err := a.readReport(ctx, &f.store, func(ctx context.Context, source describe.Source) (*describe.Report, error) {
+		source.Store = narrow(source.Store)
 		return describe.List(ctx, source, request)
 	})
 	if err != nil {

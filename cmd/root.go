@@ -86,7 +86,12 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partial, 4 refused by a guard,
 		a.describeCommand(),
 	)
 	addSection(root, moveCommands, "Move and save offsets:")
-	addSection(root, logCommands, "Read the offsets log:")
+	addSection(root, logCommands, "Read the offsets log:",
+		a.historyCommand(),
+		a.decodeCommand(),
+		a.locateCommand(),
+		a.dumpCommand(),
+	)
 	addSection(root, setupCommands, "Set up:",
 		a.demoCommand(),
 		a.completionCommand(),

@@ -43,7 +43,7 @@ func (a *app) opener(asOf instantFlag, addresses ...string) (export.Opener, erro
 		return export.Opener{}, usageErrorf("--as-of needs the log: store, since no other knows the past")
 	}
 	timeout, err := a.timeout()
-	return export.Opener{Cluster: a.cluster, AsOf: asOf.Time, Timeout: timeout, Stdin: a.In}, err
+	return export.Opener{Cluster: a.cluster, AsOf: asOf.Time, Timeout: timeout, Stdin: a.In, Terminal: a.progressTerminal()}, err
 }
 
 func openAddress(ctx context.Context, opener export.Opener, address string) (offsets.Store, error) {

@@ -31,6 +31,9 @@ type Opener struct {
 	AsOf    time.Time // for the offsets log; zero means now
 	Timeout time.Duration
 	Stdin   io.Reader
+
+	// Terminal, if set, is shown the progress of a long read.
+	Terminal io.Writer
 }
 
 // Open opens the store at an address. An empty address is the cluster.
@@ -41,6 +44,8 @@ func (o Opener) Open(ctx context.Context, address string) (offsets.Store, error)
 		return o.openCluster(ctx, rest)
 	case "group":
 		return o.openGroup(ctx, rest)
+	case "log":
+		return o.openLog(ctx, rest)
 	case "spark":
 		return addressed(spark.Open(address))
 	case "zk":

@@ -20,6 +20,7 @@ const history = 26 * time.Hour
 type Demo struct {
 	*fakekafka.Cluster
 	started time.Time
+	stopLog func() error
 }
 
 // Start runs the cluster and fills it.
@@ -30,7 +31,7 @@ func Start(ctx context.Context) (*Demo, error) {
 	}
 	demo := &Demo{Cluster: cluster, started: time.Now()}
 	if err := demo.fill(ctx); err != nil {
-		cluster.Close()
+		demo.Close()
 		return nil, fmt.Errorf("set up the demo: %w", err)
 	}
 	return demo, nil
@@ -47,7 +48,10 @@ func (d *Demo) fill(ctx context.Context) error {
 	for _, group := range groups() {
 		tasks.Go(func() error { return d.fillGroup(ctx, group) })
 	}
-	return tasks.Wait()
+	if err := tasks.Wait(); err != nil {
+		return err
+	}
+	return d.fillOffsetsLog(ctx)
 }
 
 func (d *Demo) fillTopic(ctx context.Context, t topic) error {

@@ -74,6 +74,7 @@ func (l *Log) Decode(ctx context.Context, decoding Decoding, printer Printer) er
 }
 
 func (pipe *pipeline) run(ctx context.Context) error {
+	defer pipe.log.progress.show()()
 	starts := pipe.starts(ctx)
 	group, ctx := errgroup.WithContext(ctx)
 	ahead := 0

@@ -191,7 +191,7 @@ func (h *historian) observe(r *Record, batch int64) {
 	if r.Err != nil || !isMember && groupTypeOf(r.KeyType) == "" {
 		return
 	}
-	if h.roster.before == nil || h.roster.batch != batch {
+	if h.roster.before == nil || h.roster.batch != batch || h.roster.time != r.Timestamp {
 		h.settleMembers()
 		h.roster = roster{batch: batch, logOffset: r.LogOffset, time: r.Timestamp, before: map[string]*Member{}, generation: h.generation}
 	}

@@ -30,6 +30,9 @@ type Replayed struct {
 	Cleaned    bool
 	WholeSince time.Time
 
+	// LateStart says that some partition does not begin at offset 0.
+	LateStart bool
+
 	// LastRecord is the time of the newest record of any group.
 	LastRecord time.Time
 }
@@ -65,6 +68,7 @@ func (l *Log) Replay(ctx context.Context, groups offsets.Choice, asOf time.Time)
 }
 
 func (l *Log) eachPartition(ctx context.Context, do func(context.Context, int, *partition) error) error {
+	defer l.progress.show()()
 	group, ctx := errgroup.WithContext(ctx)
 	if group.SetLimit(partitionsAtOnce); l.client == nil {
 		group.SetLimit(min(runtime.GOMAXPROCS(0), maxWorkers))
@@ -96,14 +100,14 @@ type groupState struct {
 // state replays one partition.
 type state struct {
 	*walker
-	asOf   int64
-	groups map[string]*groupState
-	recent *groupState
-	topics map[string]string // one copy of each name
+	start, asOf int64
+	groups      map[string]*groupState
+	recent      *groupState
+	topics      map[string]string // one copy of each name
 }
 
 func (l *Log) replayPartition(ctx context.Context, p *partition, groups offsets.Choice, asOf int64) (_ *state, err error) {
-	s := &state{asOf: asOf, groups: map[string]*groupState{}, topics: map[string]string{}}
+	s := &state{start: p.start, asOf: asOf, groups: map[string]*groupState{}, topics: map[string]string{}}
 	s.walker, err = l.walk(ctx, p, groups, asOf, s)
 	return s, err
 }
@@ -284,7 +288,7 @@ func join(states []*state, choice offsets.Choice) *Replayed {
 		if s.coverage.earlyHole > 0 && len(s.faults) == 0 {
 			replayed.Cleaned, wholeSince = true, max(wholeSince, s.coverage.wholeSince)
 		}
-		lastRecord = max(lastRecord, s.coverage.lastTime)
+		lastRecord, replayed.LateStart = max(lastRecord, s.coverage.lastTime), replayed.LateStart || s.start > 0
 	}
 	replayed.WholeSince, replayed.LastRecord = timeOf(wholeSince), timeOf(lastRecord)
 

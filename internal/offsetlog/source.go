@@ -1,15 +1,16 @@
 package offsetlog
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
-	"sync/atomic"
 	"unicode/utf16"
+
+	"github.com/magiconair/properties"
 
 	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -52,24 +53,20 @@ type Source struct {
 	// Without it, every partition is searched for a group.
 	Partitions int32
 
-	// Progress, if set, is kept up to date while the log is read.
-	Progress *Progress
+	// Terminal, if set, is shown how far a long read has got.
+	Terminal io.Writer
 }
-
-// Progress counts bytes of files or offsets of a cluster.
-type Progress struct{ done, total atomic.Int64 }
-
-// Percent is how much of the log has been read.
-func (p *Progress) Percent() int64 { return min(100*p.done.Load()/max(p.total.Load(), 1), 100) }
 
 // Log is the partitions of an offsets log, as they were when it was opened.
 type Log struct {
 	// Notes are facts about the source that the user should hear.
 	Notes []string
 
+	ClusterID string // empty if files do not tell
+
 	client     *cluster.Client // nil for files
 	partitions []*partition
-	progress   *Progress
+	progress   progress
 }
 
 type partition struct {
@@ -88,7 +85,7 @@ func (p *partition) String() string {
 
 // Open finds the partitions that can hold the chosen groups.
 func (s Source) Open(ctx context.Context, groups offsets.Choice) (*Log, error) {
-	log := &Log{progress: cmp.Or(s.Progress, new(Progress))}
+	log := &Log{progress: progress{terminal: s.Terminal}}
 	if len(s.Paths) > 0 {
 		return log, log.openFiles(s.Paths, partitionsOf(groups, s.Partitions))
 	}
@@ -116,6 +113,9 @@ func (l *Log) openCluster(ctx context.Context, groups offsets.Choice) error {
 	scope := offsets.Scope{cluster.OffsetsTopic: partitionsOf(groups, count)}
 	logs, err := l.client.Logs(ctx, scope)
 	if err != nil {
+		return err
+	}
+	if l.ClusterID, err = l.client.ID(ctx); err != nil {
 		return err
 	}
 	for number := range count {
@@ -175,6 +175,19 @@ func (l *Log) openFiles(paths []string, wanted []int32) error {
 func (l *Log) addFolder(number int32, folder segment.Folder) {
 	l.partitions = append(l.partitions, &partition{number: number, start: max(folder.Files[0].BaseOffset, 0), folder: &folder})
 	l.progress.total.Add(folder.Size())
+	if l.ClusterID == "" {
+		l.ClusterID = clusterIDBeside(folder.Path)
+	}
+}
+
+// clusterIDBeside reads the id that a broker keeps next to its partition folders.
+func clusterIDBeside(folder string) string {
+	loader := properties.Loader{Encoding: properties.ISO_8859_1, DisableExpansion: true}
+	meta, err := loader.LoadFile(filepath.Join(folder, "..", "meta.properties"))
+	if err != nil {
+		return ""
+	}
+	return meta.GetString("cluster.id", "")
 }
 
 // holdsGroups judges a folder whose name does not tell by its first key.

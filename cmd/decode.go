@@ -1,0 +1,112 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kgroups/kgroups/export/logview"
+	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/offsetlog"
+)
+
+type decodeFlags struct {
+	groups     groupFlags
+	topics     topicFlags
+	period     periodFlags
+	output     outputFlag
+	types      *enumFlag[string]
+	partitions partitionsFlag
+	follow     bool
+}
+
+func (a *app) decodeCommand() *cobra.Command {
+	f := decodeFlags{types: anyOf(offsetlog.Types()...)}
+	command := &cobra.Command{
+		Use:   "decode [PATH...]",
+		Short: "Show the records of __consumer_offsets",
+		Long: `Show the records of the offsets log, partition by partition, up to where each
+ended at the start. Each commit made in a transaction is labelled committed,
+aborted or pending.
+
+With paths, read files and ask no cluster. A path is a segment file, a
+partition's folder, or one or more brokers' log folders. Replicas count once.
+
+-o kafka-text and -o kafka-json print commits as Kafka's own formatters do, but
+leave out those that are aborted or pending.
+
+A damaged batch is reported, the rest is decoded, and the exit code is 3.`,
+		Example: `  kgroups decode --group reports
+  kgroups decode --type group-metadata -o jsonl
+  kgroups decode --topic orders:3 --since 2h
+  kgroups decode --group billing -o kafka-text`,
+		RunE: func(command *cobra.Command, paths []string) error { return a.decode(command.Context(), paths, &f) },
+	}
+	flags := command.Flags()
+	f.groups.add(flags)
+	f.topics.add(flags, "only the commits for these partitions")
+	f.period.add(flags)
+	f.output.add(flags, format.Table, logview.KafkaText, logview.KafkaJSON)
+	flags.Var(f.types, "type", "only these record types, such as offset-commit or group-metadata")
+	flags.Var(&f.partitions, "partitions", partitionsUsage)
+	flags.BoolVarP(&f.follow, "follow", "f", false, "go on with new records until Ctrl-C")
+	return command
+}
+
+func (f *decodeFlags) decoding(paths []string) (decoding offsetlog.Decoding, err error) {
+	asKafka := f.output.kind == logview.KafkaText || f.output.kind == logview.KafkaJSON
+	switch {
+	case f.follow && len(paths) > 0:
+		return decoding, usageErrorf("--follow needs a cluster, and not files")
+	case f.follow && !f.period.until.IsZero():
+		return decoding, usageErrorf("--follow cannot be combined with --until; choose one")
+	case asKafka && slices.ContainsFunc(f.types.values, func(name string) bool { return name != offsetlog.TypeCommit }):
+		return decoding, usageErrorf("-o %s has only offset commits; use -o jsonl for other types", f.output.kind)
+	}
+	decoding.Follow, decoding.Types = f.follow, f.types.values
+	f.groups.all = f.groups.all || len(f.groups.names) == 0 && !f.groups.flags.Changed("match")
+	if decoding.Groups, err = f.groups.choice(nil); err != nil {
+		return decoding, err
+	}
+	if decoding.Scope, err = f.topics.scope(); err != nil {
+		return decoding, err
+	}
+	decoding.Period, err = f.period.period()
+	return decoding, err
+}
+
+func (a *app) decode(ctx context.Context, paths []string, f *decodeFlags) error {
+	decoding, err := f.decoding(paths)
+	if err != nil {
+		return err
+	}
+	source, err := a.logSource(ctx, paths, f.partitions)
+	if err != nil {
+		return err
+	}
+	out := a.output(f.output)
+	if out.Terminal && len(decoding.Groups.Names) == 0 {
+		source.Terminal = nil // The rows show the progress, and would be mixed up with it.
+	}
+	log, err := source.Open(ctx, decoding.Groups)
+	if err != nil {
+		return err
+	}
+	a.note(log.Notes...)
+	if f.follow {
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+	}
+	faults := faultReport{app: a}
+	notes, err := logview.Decode(ctx, out, log, decoding, faults.add)
+	if a.note(notes...); err != nil && (!f.follow || !errors.Is(err, context.Canceled)) {
+		return err
+	}
+	return faults.exit()
+}

@@ -1,0 +1,48 @@
+package cmd
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kgroups/kgroups/export/logview"
+	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/segment"
+)
+
+func (a *app) dumpCommand() *cobra.Command {
+	var output outputFlag
+	command := &cobra.Command{
+		Use:   "dump PATH...",
+		Short: "Show the batches and records of any topic's segment files",
+		Long: `Show what kafka-dump-log.sh --print-data-log shows, for every message format and
+codec. A path is a segment file, or a folder with such files in or below it.
+
+-o wide adds the fields of each batch, and -o json nests the records in their
+batches. In the data formats, a key or value that is not UTF-8 is in base64.
+
+A damaged batch is reported, the rest is shown, and the exit code is 3.`,
+		Example: `  cd /var/lib/kafka/data && kgroups dump orders-0
+  cd /var/lib/kafka/data && kgroups dump orders-0/00000000000000000000.log -o json`,
+		RunE: func(command *cobra.Command, paths []string) error { return a.dump(command.Context(), paths, output) },
+	}
+	output.add(command.Flags(), format.Table)
+	return command
+}
+
+func (a *app) dump(ctx context.Context, paths []string, output outputFlag) error {
+	if len(paths) == 0 || slices.Contains(paths, "") {
+		return usageErrorf("name a segment file or a folder")
+	}
+	folders, notes, err := segment.Find(paths, "")
+	if err != nil {
+		return err
+	}
+	a.note(notes...)
+	faults := faultReport{app: a}
+	if err := logview.Dump(ctx, a.output(output), folders, faults.add); err != nil {
+		return err
+	}
+	return faults.exit()
+}

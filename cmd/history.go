@@ -1,0 +1,102 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kgroups/kgroups/export"
+	"github.com/kgroups/kgroups/export/logview"
+	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/offsetlog"
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+type historyFlags struct {
+	group      string
+	topics     topicFlags
+	period     periodFlags
+	output     outputFlag
+	store      addressFlag
+	partitions partitionsFlag
+	allCommits bool
+}
+
+func (a *app) historyCommand() *cobra.Command {
+	var f historyFlags
+	command := &cobra.Command{
+		Use:   "history GROUP [PATH...]",
+		Short: "Show who moved a group, and where it was before",
+		Long: `Show a group's commits, rewinds, rebalances and deletions from the offsets log,
+oldest first. A run of ordinary progress is one row for each partition. MEMBERS
+is 0 beside a commit that a tool made on a stopped group.
+
+With paths, read segment files or folders as decode does, and ask no cluster.
+
+Compaction thins out the past, so a note says from when on the history is whole.
+To go back to a time in it, run: kgroups reset GROUP --from log: --as-of TIME`,
+		Example: `  kgroups history reports
+  kgroups history billing --topic orders:3 --all-commits
+  kgroups history shipping --since 1d -o json`,
+		RunE: func(command *cobra.Command, args []string) error {
+			if command.Flags().Changed("group") {
+				args = append([]string{f.group}, args...)
+			}
+			if len(args) == 0 || args[0] == "" {
+				return usageErrorf("no group was chosen; name one")
+			}
+			return a.history(command.Context(), args[0], args[1:], &f)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVarP(&f.group, "group", "g", "", "the group, by `name`, in place of the first argument")
+	f.topics.add(flags, "only the commits for these partitions")
+	f.period.add(flags)
+	f.output.add(flags, format.Table)
+	flags.Var(&f.store, "store", "log: (the default) or log:DIR, which is the same as the path DIR")
+	flags.Var(&f.partitions, "partitions", partitionsUsage)
+	flags.BoolVar(&f.allCommits, "all-commits", false, "give each commit its own row")
+	return command
+}
+
+func (a *app) history(ctx context.Context, group string, paths []string, f *historyFlags) (err error) {
+	query := offsetlog.HistoryQuery{Group: group, AllCommits: f.allCommits}
+	if query.Scope, err = f.topics.scope(); err != nil {
+		return err
+	}
+	if query.Period, err = f.period.period(); err != nil {
+		return err
+	}
+	if f.store != "" && !export.IsLog(string(f.store)) {
+		return usageErrorf("--store must be log: or log:DIR, since no other store knows the past")
+	}
+	if _, path, _ := strings.Cut(string(f.store), ":"); path != "" {
+		paths = append(paths, path)
+	}
+	source, err := a.logSource(ctx, paths, f.partitions)
+	if err != nil {
+		return err
+	}
+	log, err := source.Open(ctx, offsets.Named(group))
+	if err != nil {
+		return err
+	}
+	history, err := log.History(ctx, query)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	if history.Found {
+		if err := logview.PrintHistory(a.output(f.output), history, now); err != nil {
+			return err
+		}
+	}
+	a.note(append(log.Notes, logview.HistoryNotes(history, now)...)...)
+	if !history.Found && len(history.Gaps) == 0 {
+		return fmt.Errorf("the log holds no record of group %q; check its name with `kgroups list`", group)
+	}
+	return a.reportGaps(history.Gaps)
+}

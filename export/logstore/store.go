@@ -1,0 +1,115 @@
+// Package logstore is the log: store. It replays __consumer_offsets, from a
+// cluster or from segment files, up to any time.
+package logstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/offsetlog"
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+var errShareGroup = errors.New("a share group keeps its offsets in __share_group_state, and not in the offsets log")
+
+// Store is an offsets log at one time.
+type Store struct {
+	Source offsetlog.Source
+	AsOf   time.Time // zero means the end of the log
+}
+
+// Address implements offsets.Store.
+func (s *Store) Address() string { return "log:" + strings.Join(s.Source.Paths, "") }
+
+// Close implements offsets.Store. The client is not the store's to close.
+func (s *Store) Close() error { return nil }
+
+// Read implements offsets.Store. A commit that compaction has put in doubt is a
+// row with an error, and damage is a gap.
+func (s *Store) Read(ctx context.Context, query offsets.Query) (*offsets.Snapshot, error) {
+	snapshot := &offsets.Snapshot{TakenAt: time.Now()}
+	log, err := s.Source.Open(ctx, query.Choice)
+	if err != nil {
+		return nil, err
+	}
+	replayed, err := log.Replay(ctx, query.Choice, s.AsOf)
+	if err != nil {
+		return nil, err
+	}
+	if !s.AsOf.IsZero() {
+		snapshot.TakenAt = s.AsOf
+	}
+	snapshot.ClusterID, snapshot.Gaps = log.ClusterID, replayed.Gaps
+	snapshot.Notes = slices.Concat(log.Notes, s.notes(replayed))
+
+	var groups []offsets.Group
+	for _, group := range replayed.Groups {
+		switch {
+		case group.Type != offsets.Share:
+		case query.IsNamed(group.Name):
+			group.Err = errShareGroup
+		default:
+			snapshot.Notes = append(snapshot.Notes, fmt.Sprintf("left out group %q: %v", group.Name, errShareGroup))
+			continue
+		}
+		groups = append(groups, group.Group)
+	}
+	snapshot.Groups = query.Pick(groups)
+	for i := range snapshot.Groups {
+		if group := &snapshot.Groups[i]; errors.Is(group.Err, offsets.ErrGroupNotFound) {
+			group.Err = s.whyMissing(replayed)
+		}
+	}
+	snapshot.Sort()
+	return snapshot, nil
+}
+
+func (s *Store) whyMissing(replayed *offsetlog.Replayed) error {
+	switch {
+	case len(replayed.Gaps) > 0:
+		return errors.New("the group is not in the part of the log that could be read")
+	case s.AsOf.IsZero():
+		return fmt.Errorf("%w at the end of the log (--as-of finds a deleted one)", offsets.ErrGroupNotFound)
+	}
+	return fmt.Errorf("%w in the log as of %s", offsets.ErrGroupNotFound, Instant(s.AsOf))
+}
+
+func (s *Store) notes(replayed *offsetlog.Replayed) (notes []string) {
+	pending := 0
+	for _, group := range replayed.Groups {
+		pending += len(group.Pending)
+	}
+	if pending > 0 {
+		notes = append(notes, PendingNote(pending))
+	}
+	if replayed.LateStart && len(s.Source.Paths) > 0 {
+		notes = append(notes, "the files do not start at offset 0; if earlier segments were left behind, their commits are missing")
+	}
+	if s.AsOf.IsZero() {
+		return notes
+	}
+	if replayed.Cleaned {
+		note := fmt.Sprintf("the log has been compacted before %s, so commits that were deleted since may have left no trace", Instant(s.AsOf))
+		if !replayed.WholeSince.IsZero() {
+			note += "; it is whole from " + Instant(replayed.WholeSince) + " on"
+		}
+		notes = append(notes, note)
+	}
+	if len(s.Source.Paths) > 0 && !replayed.LastRecord.IsZero() && replayed.LastRecord.Before(s.AsOf) {
+		notes = append(notes, fmt.Sprintf("the files end at %s, before --as-of", Instant(replayed.LastRecord)))
+	}
+	return notes
+}
+
+// PendingNote says that commits were left out because their transactions are open.
+func PendingNote(commits int) string {
+	return fmt.Sprintf("left out %s of open transactions; `kgroups decode` shows %s as pending", format.Count(commits, "commit"), format.Plural(commits, "it", "them"))
+}
+
+// Instant spells a time as --as-of takes it.
+func Instant(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }

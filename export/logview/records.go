@@ -1,0 +1,183 @@
+// Package logview prints what packages offsetlog and segment read: decoded
+// records, histories, dumps of segment files and the places of groups.
+package logview
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/offsetlog"
+)
+
+// Decode prints a log's records. fault hears of each part that could not be
+// read, at its place among them.
+func Decode(ctx context.Context, out format.Output, log *offsetlog.Log, decoding offsetlog.Decoding, fault func(error)) (notes []string, err error) {
+	if out.Kind == KafkaText || out.Kind == KafkaJSON {
+		return decodeAsKafka(ctx, out, log, decoding, fault)
+	}
+	printer := recordPrinter{Stream: format.NewStream(out, "records", recordColumns(out.Kind)), fault: fault}
+	err = log.Decode(ctx, decoding, printer)
+	if err != nil && !errors.Is(err, context.Canceled) {
+		return nil, err
+	}
+	if closeErr := printer.Close(); closeErr != nil {
+		return nil, closeErr
+	}
+	return nil, err
+}
+
+type recordPrinter struct {
+	*format.Stream[recordRow]
+	fault func(error)
+}
+
+func (p recordPrinter) Fault(err error) { p.fault(err) }
+
+func (p recordPrinter) Renderer() func([]byte, *offsetlog.Record) []byte {
+	row := new(recordRow)
+	return func(dst []byte, r *offsetlog.Record) []byte {
+		row.Record = r
+		return p.Append(dst, row)
+	}
+}
+
+// recordRow is a record, and room to build one cell.
+type recordRow struct {
+	*offsetlog.Record
+	cell []byte
+}
+
+type recordColumn = format.Column[recordRow]
+
+// recordColumns nests the key and the value in JSON. Tables and CSV spread a
+// commit over columns instead, since that is what people sort and filter by.
+func recordColumns(kind format.Kind) []recordColumn {
+	columns := []recordColumn{
+		{Header: "LOG", Key: "log_partition", Identifier: true, Drop: 2, Value: func(r *recordRow) format.Value { return format.IntOrNull(r.LogPartition) }},
+		{Header: "LOG-OFFSET", Key: "log_offset", Identifier: true, Drop: 2, Value: func(r *recordRow) format.Value { return format.Int(r.LogOffset) }},
+		{Header: "TIME", Key: "timestamp", Value: func(r *recordRow) format.Value { return format.UnixMillis(r.Timestamp) }},
+		{Header: "TYPE", Key: "type", Shrink: true, Value: func(r *recordRow) format.Value { return format.Text(r.Type) }},
+		{Header: "KEY-TYPE", Key: "key_type", Wide: true, Value: func(r *recordRow) format.Value { return format.IntOrNull(r.KeyType) }},
+		{Header: "VERSION", Key: "value_version", Wide: true, Value: func(r *recordRow) format.Value { return format.IntOrNull(r.ValueVersion) }},
+		{Header: "GROUP", Key: "group", Shrink: true, Value: groupValue},
+		{Header: "TRANSACTION", Key: "transaction", Short: "TXN", Value: transactionValue},
+		{Header: "PRODUCER", Key: "producer_id", Wide: true, Identifier: true, Value: func(r *recordRow) format.Value { return format.IntOrNull(r.ProducerID) }},
+	}
+	failure := recordColumn{Key: "error", Value: func(r *recordRow) format.Value { return format.Error(r.Err) }}
+	if kind == format.JSON || kind == format.JSONL {
+		return append(columns, recordColumn{Key: "key", Value: keyValue}, recordColumn{Key: "value", Value: valueValue}, failure)
+	}
+	return slices.Concat(columns, commitColumns(), []recordColumn{
+		{Key: "tombstone", Value: func(r *recordRow) format.Value { return format.Bool(r.Tombstone) }},
+		{Key: "key", Value: func(r *recordRow) format.Value { return r.unless(r.IsCommit, keyValue) }},
+		{Key: "value", Value: func(r *recordRow) format.Value { return r.unless(r.fitsColumns(), valueValue) }},
+		failure,
+		{Header: "DETAIL", Shrink: true, Drop: 1, Value: func(r *recordRow) format.Value { return r.detail(kind == format.Wide) }},
+	})
+}
+
+func commitColumns() []recordColumn {
+	return []recordColumn{
+		{Header: "TOPIC", Key: "topic", Shrink: true, Value: func(r *recordRow) format.Value { return nullUnless(r.IsCommit, format.Text(r.Commit.Topic)) }},
+		{Header: "PARTITION", Key: "partition", Short: "PART", Identifier: true, Value: func(r *recordRow) format.Value { return nullUnless(r.IsCommit, format.Int(r.Commit.Partition)) }},
+		{Header: "OFFSET", Key: "offset", Identifier: true, MinWidth: 10, Value: func(r *recordRow) format.Value {
+			return nullUnless(r.hasPosition(), format.Int(r.Commit.Offset))
+		}},
+		{Header: "LEADER-EPOCH", Key: "leader_epoch", Wide: true, Value: func(r *recordRow) format.Value {
+			return nullUnless(r.hasPosition(), format.IntOrNull(r.Commit.LeaderEpoch))
+		}},
+		{Key: "metadata", Value: func(r *recordRow) format.Value { return nullUnless(r.hasPosition(), format.Text(r.Commit.Metadata)) }},
+		{Key: "commit_timestamp", Value: func(r *recordRow) format.Value {
+			return nullUnless(r.hasPosition(), format.UnixMillis(r.Commit.CommitTime))
+		}},
+		{Key: "expire_timestamp", Value: func(r *recordRow) format.Value {
+			return nullUnless(r.hasPosition(), format.UnixMillis(r.Commit.ExpireTime))
+		}},
+		{Key: "topic_id", Value: func(r *recordRow) format.Value {
+			if !r.hasPosition() || !r.Commit.TopicID.Known() {
+				return format.Null()
+			}
+			r.cell = appendUUID(r.cell[:0], r.Commit.TopicID[:])
+			return format.Text(view(r.cell))
+		}},
+	}
+}
+
+func nullUnless(known bool, value format.Value) format.Value {
+	if !known {
+		return format.Null()
+	}
+	return value
+}
+
+func (r *recordRow) unless(shownElsewhere bool, value func(*recordRow) format.Value) format.Value {
+	if shownElsewhere {
+		return format.Null()
+	}
+	return value(r)
+}
+
+func (r *recordRow) hasPosition() bool { return r.IsCommit && !r.Tombstone && r.Err == nil }
+
+// fitsColumns reports whether commitColumns show the whole value, which they do unless it has unknown tags.
+func (r *recordRow) fitsColumns() bool {
+	return r.hasPosition() && r.Value[len(r.Value)-1].Name == "topic_id"
+}
+
+func groupValue(r *recordRow) format.Value { return nullUnless(r.HasGroup, format.Text(r.Group)) }
+
+func transactionValue(r *recordRow) format.Value {
+	switch r.Transaction {
+	case offsetlog.Aborted:
+		return format.Text(string(r.Transaction)).Styled(format.Red)
+	case offsetlog.Pending:
+		return format.Text(string(r.Transaction)).Styled(format.Yellow)
+	}
+	return format.TextOrNull(string(r.Transaction))
+}
+
+func keyValue(r *recordRow) format.Value {
+	r.cell = appendObject(r.cell[:0], r.Key)
+	return format.RawJSON(r.cell)
+}
+
+func valueValue(r *recordRow) format.Value {
+	if r.Tombstone {
+		return format.Null()
+	}
+	r.cell = appendObject(r.cell[:0], r.Value)
+	return format.RawJSON(r.cell)
+}
+
+// detail is what the other columns of a table leave out: in short, or whole.
+func (r *recordRow) detail(whole bool) format.Value {
+	r.cell = r.cell[:0]
+	switch {
+	case r.fitsColumns() && r.Commit.Metadata == "":
+		return format.Null()
+	case r.fitsColumns():
+		r.cell = append(append(r.cell, "metadata="...), r.Commit.Metadata...)
+		return format.Text(view(r.cell))
+	case r.Tombstone:
+		r.cell = append(r.cell, "deleted"...)
+	case r.Err != nil:
+		r.cell = fmt.Append(r.cell, r.Err, ";")
+	}
+	if !r.IsCommit {
+		r.cell = appendSummary(r.cell, r.Key)
+	}
+	switch {
+	case r.Tombstone:
+		return format.Text(view(r.cell)).Styled(format.Yellow)
+	case whole && len(r.cell) > 0:
+		r.cell = appendObject(append(r.cell, ' '), r.Value)
+	case whole:
+		r.cell = appendObject(r.cell, r.Value)
+	default:
+		r.cell = appendSummary(r.cell, r.Value)
+	}
+	return format.Text(view(r.cell))
+}

@@ -1,0 +1,106 @@
+package demo
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+const (
+	logPartitions = 50
+	pastCommits   = 12
+)
+
+// fillOffsetsLog writes the __consumer_offsets that kfake lacks: a past that
+// leads up to the groups as they are, and then each write that a user makes.
+func (d *Demo) fillOffsetsLog(ctx context.Context) error {
+	if err := d.CreateTopic(cluster.OffsetsTopic, logPartitions, map[string]string{"kfake.is_internal": "true"}); err != nil {
+		return err
+	}
+	client := cluster.New(ctx, cluster.Config{Seeds: d.ListenAddrs()[:1], ClientID: "demo"})
+	d.stopLog = client.Close
+	now, err := client.Read(ctx, offsets.Query{Choice: offsets.Choice{All: true}})
+	if err != nil {
+		return err
+	}
+	log := &logWriter{groups: map[string]offsets.Group{}, generations: map[string]int32{}}
+	for _, group := range now.Groups {
+		d.writePast(log, group)
+	}
+	if err := d.produce(ctx, log); err != nil {
+		return err
+	}
+	d.keepLog(ctx, client, log)
+	return nil
+}
+
+// writePast has a group read steadily. One without members has stopped, and
+// "reports" was rewound after that.
+func (d *Demo) writePast(log *logWriter, now offsets.Group) {
+	running, stopped := now, d.started.Add(-time.Minute)
+	if len(now.Members) == 0 {
+		running.ProtocolType, running.Assignor, stopped = "consumer", "range", d.started.Add(-4*time.Hour)
+		running.Members = []offsets.Member{{ID: now.Name + "-1-5f2c", ClientID: now.Name + "-1", Host: "/10.0.0.7"}}
+		for _, commit := range now.Commits {
+			running.Members[0].Assignment = append(running.Members[0].Assignment, commit.TopicPartition)
+		}
+	}
+	percent, rewound := int64(100), now.Name == "reports"
+	if rewound {
+		percent, stopped = 105, d.started.Add(-45*time.Minute)
+	}
+	begun := d.started.Add(-history)
+	for step := range int64(pastCommits + 1) {
+		running.Commits = slices.Clone(now.Commits[:min(step, 1)*int64(len(now.Commits))])
+		for i := range running.Commits {
+			running.Commits[i].Offset = running.Commits[i].Offset * percent * step / (100 * pastCommits)
+		}
+		log.write(running, begun.Add(stopped.Sub(begun)*time.Duration(step)/pastCommits))
+	}
+	running.Members = now.Members
+	log.write(running, stopped.Add(time.Second))
+	if rewound {
+		log.write(now, stopped.Add(15*time.Minute))
+	}
+}
+
+// keepLog records what each later write has changed. kfake answers requests in
+// turn, so a read that a write sets off sees that write.
+func (d *Demo) keepLog(ctx context.Context, client *cluster.Client, log *logWriter) {
+	var writing sync.Mutex
+	for _, key := range []kmsg.Key{kmsg.OffsetCommit, kmsg.OffsetDelete, kmsg.DeleteGroups} {
+		d.ControlKey(key.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+			go func() {
+				writing.Lock()
+				defer writing.Unlock()
+				if now, err := client.Read(ctx, offsets.Query{Choice: offsets.Choice{All: true}}); err == nil && len(now.Gaps) == 0 {
+					log.writeAll(now, time.Now())
+					_ = d.produce(ctx, log) // It fails only once the demo is closing.
+				}
+			}()
+			return nil, nil, false
+		})
+	}
+}
+
+func (d *Demo) produce(ctx context.Context, log *logWriter) error {
+	records := log.records
+	log.records = nil
+	slices.SortStableFunc(records, func(a, b *kgo.Record) int { return a.Timestamp.Compare(b.Timestamp) })
+	return d.Client.ProduceSync(ctx, records...).FirstErr()
+}
+
+// Close stops the cluster.
+func (d *Demo) Close() {
+	if d.stopLog != nil {
+		_ = d.stopLog()
+	}
+	d.Cluster.Close()
+}
