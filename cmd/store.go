@@ -63,7 +63,7 @@ func (f *addressFlag) Type() string   { return "address" }
 
 func (f *addressFlag) Set(text string) error {
 	if text == "" {
-		return errors.New("the address is empty")
+		return errors.New("it is empty")
 	}
 	*f = addressFlag(text)
 	return nil

@@ -1,0 +1,174 @@
+package export
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// Status says how two stores compare in one partition.
+type Status string
+
+// The statuses.
+const (
+	Same    Status = "same"
+	Differs Status = "differs"
+	OnlyInA Status = "only-a"
+	OnlyInB Status = "only-b"
+	Unknown Status = "unknown" // one side could not be read
+)
+
+// DiffRow is one partition of one group, in both stores.
+type DiffRow struct {
+	Group string
+	offsets.TopicPartition
+	A, B   int64 // offsets.None for no commit
+	Status Status
+	Err    error
+}
+
+// Diff is two stores side by side. Only offsets are compared, since most stores
+// keep nothing else.
+type Diff struct {
+	Rows      []DiffRow
+	Differing int
+	Faults    []error // why the comparison is not whole
+	Notes     []string
+}
+
+// Compare reads both stores at once.
+func Compare(ctx context.Context, a, b offsets.Store, choice offsets.Choice, scope offsets.Scope) (*Diff, error) {
+	stores := [2]offsets.Store{a, b}
+	var sides [2]*offsets.Snapshot
+	reads, ctx := errgroup.WithContext(ctx)
+	for i, store := range stores {
+		reads.Go(func() (err error) {
+			sides[i], err = read(ctx, store, offsets.Query{Choice: choice}, scope)
+			return err
+		})
+	}
+	if err := reads.Wait(); err != nil {
+		return nil, err
+	}
+
+	diff := &Diff{Rows: make([]DiffRow, 0, max(CountCommits(sides[0]), CountCommits(sides[1])))}
+	var names []string
+	for i, side := range sides {
+		for j := range side.Groups {
+			names = append(names, side.Groups[j].Name)
+		}
+		for _, fault := range Faults(side) {
+			if !errors.Is(fault, offsets.ErrGroupNotFound) {
+				diff.Faults = append(diff.Faults, fmt.Errorf("in %s: %w", stores[i].Address(), fault))
+			}
+		}
+		diff.Notes = append(diff.Notes, side.Notes...)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		inA, inB := groupIn(sides[0], name), groupIn(sides[1], name)
+		if errors.Is(inA.Err, offsets.ErrGroupNotFound) && errors.Is(inB.Err, offsets.ErrGroupNotFound) {
+			return nil, fmt.Errorf("group %q is in neither %s nor %s", name, a.Address(), b.Address())
+		}
+		diff.merge(inA, inB)
+	}
+	if len(diff.Rows) == 0 && len(diff.Faults) == 0 {
+		return nil, errors.New("neither store has an offset for the chosen groups and partitions, so nothing was compared")
+	}
+	if idA, idB := sides[0].ClusterID, sides[1].ClusterID; idA != "" && idB != "" && idA != idB {
+		diff.Notes = append(diff.Notes, "these are two clusters, where the same offset need not be the same record")
+	}
+	return diff, nil
+}
+
+// groupIn does not call a group absent from a store that was not read in full.
+func groupIn(snapshot *offsets.Snapshot, name string) *offsets.Group {
+	group := snapshot.Group(name)
+	if group == nil {
+		group = &offsets.Group{Name: name, Err: offsets.ErrGroupNotFound}
+	}
+	if errors.Is(group.Err, offsets.ErrGroupNotFound) && len(snapshot.Gaps) > 0 {
+		group.Err = snapshot.Gaps[0]
+	}
+	return group
+}
+
+// merge walks the sorted commits of both sides in step.
+func (d *Diff) merge(a, b *offsets.Group) {
+	groupErr := cmp.Or(readError(a), readError(b))
+	for restA, restB := a.Commits, b.Commits; len(restA)+len(restB) > 0; {
+		order := len(restB) - len(restA)
+		if len(restA) > 0 && len(restB) > 0 {
+			order = restA[0].Compare(restB[0].TopicPartition)
+		}
+		row := DiffRow{Group: a.Name, A: offsets.None, B: offsets.None, Err: groupErr}
+		if order <= 0 {
+			row.TopicPartition, row.A, row.Err = restA[0].TopicPartition, restA[0].Offset, cmp.Or(row.Err, restA[0].Err)
+			restA = restA[1:]
+		}
+		if order >= 0 {
+			row.TopicPartition, row.B, row.Err = restB[0].TopicPartition, restB[0].Offset, cmp.Or(row.Err, restB[0].Err)
+			restB = restB[1:]
+		}
+		if row.Status = row.compare(); row.Status != Same && row.Status != Unknown {
+			d.Differing++
+		}
+		d.Rows = append(d.Rows, row)
+	}
+}
+
+func readError(group *offsets.Group) error {
+	if errors.Is(group.Err, offsets.ErrGroupNotFound) {
+		return nil
+	}
+	return group.Err
+}
+
+func (r *DiffRow) compare() Status {
+	switch {
+	case r.Err != nil:
+		return Unknown
+	case r.A == r.B:
+		return Same
+	case r.B < 0:
+		return OnlyInA
+	case r.A < 0:
+		return OnlyInB
+	}
+	return Differs
+}
+
+// PrintDiff prints rows of a diff.
+func PrintDiff(out format.Output, rows []DiffRow) error {
+	return format.Write(out, "partitions", []format.Column[DiffRow]{
+		{Header: "GROUP", Key: "group", MinWidth: 15, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Text(r.Group) }},
+		{Header: "TOPIC", Key: "topic", MinWidth: 15, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Text(r.Topic) }},
+		{Header: "PARTITION", Key: "partition", Short: "PART", Identifier: true, Value: func(r *DiffRow) format.Value { return format.Int(r.Partition) }},
+		{Header: "A-OFFSET", Key: "a_offset", Identifier: true, Value: func(r *DiffRow) format.Value { return format.IntOrNull(r.A) }},
+		{Header: "B-OFFSET", Key: "b_offset", Identifier: true, Value: func(r *DiffRow) format.Value { return format.IntOrNull(r.B) }},
+		{Header: "DIFFERENCE", Key: "difference", Short: "B-A", Value: (*DiffRow).difference},
+		{Header: "STATUS", Key: "status", Value: (*DiffRow).status},
+		{Header: "ERROR", Key: "error", Optional: true, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Error(r.Err) }},
+	}, rows)
+}
+
+func (r *DiffRow) difference() format.Value {
+	if r.A < 0 || r.B < 0 {
+		return format.Null()
+	}
+	return format.Int(r.B - r.A)
+}
+
+func (r *DiffRow) status() format.Value {
+	if r.Status == Same {
+		return format.Text(string(r.Status)).Styled(format.Dim)
+	}
+	return format.Text(string(r.Status)).Styled(format.Yellow)
+}

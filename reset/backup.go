@@ -1,0 +1,211 @@
+package reset
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/kgroups/kgroups/export/filestore"
+	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+const (
+	idLayout  = "20060102T150405.000000Z"
+	extension = ".json"
+
+	lockPatience = 2 * time.Minute
+	lockInterval = 20 * time.Millisecond
+)
+
+var errNoFolder = errors.New("neither XDG_STATE_HOME nor HOME is set")
+
+// Backups is the folder that holds the plan of each write.
+type Backups struct {
+	Folder string // empty when there is none
+}
+
+// DefaultBackupFolder is empty for a user who has no home.
+func DefaultBackupFolder() string {
+	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
+		return filepath.Join(state, "kgroups")
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return ""
+	}
+	return filepath.Join(home, ".local", "state", "kgroups")
+}
+
+func (b Backups) path(id string) string { return filepath.Join(b.Folder, id+extension) }
+
+// nearest returns the folder, or its nearest parent that exists.
+func (b Backups) nearest() string {
+	folder := filepath.Clean(b.Folder)
+	for {
+		if _, err := os.Stat(folder); !errors.Is(err, fs.ErrNotExist) || folder == filepath.Dir(folder) {
+			return folder
+		}
+		folder = filepath.Dir(folder)
+	}
+}
+
+// probe tells whether a backup could be saved, and leaves nothing behind.
+func (b Backups) probe() error {
+	if b.Folder == "" {
+		return errNoFolder
+	}
+	file, err := os.CreateTemp(b.nearest(), ".kgroups-*.tmp")
+	if err != nil {
+		return fmt.Errorf("%s: %w", b.Folder, errors.Unwrap(err))
+	}
+	return errors.Join(file.Close(), os.Remove(file.Name()))
+}
+
+// create also syncs the folders that it makes: a crash could lose them with the backup.
+func (b Backups) create() error {
+	if b.Folder == "" {
+		return errNoFolder
+	}
+	existing := b.nearest()
+	if err := os.MkdirAll(b.Folder, 0o700); err != nil {
+		return err
+	}
+	for folder := filepath.Clean(b.Folder); folder != existing; {
+		folder = filepath.Dir(folder)
+		if err := filestore.SyncFolder(folder); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// save gives the plan its id, and returns once it is on disk.
+func (b Backups) save(plan *offsets.Plan) error {
+	if err := b.create(); err != nil {
+		return err
+	}
+	for now := time.Now().UTC(); ; now = now.Add(time.Microsecond) {
+		plan.Backup = now.Format(idLayout)
+		if _, err := os.Lstat(b.path(plan.Backup)); err != nil {
+			break
+		}
+	}
+	return filestore.WriteFile(b.path(plan.Backup), 0o600, func(w io.Writer) error {
+		return filestore.WritePlan(&boundedWriter{w: w, left: filestore.MaxBytes}, plan)
+	})
+}
+
+// boundedWriter refuses a backup that undo could not read.
+type boundedWriter struct {
+	w    io.Writer
+	left int
+}
+
+func (b *boundedWriter) Write(p []byte) (int, error) {
+	if b.left -= len(p); b.left < 0 {
+		return 0, fmt.Errorf("the plan is larger than the %d GiB that undo reads; change fewer groups at a time", filestore.MaxBytes>>30)
+	}
+	return b.w.Write(p)
+}
+
+func (b Backups) discard(id string) {
+	if id != "" {
+		_ = os.Remove(b.path(id)) // If it stays, undo finds every row of it done.
+	}
+}
+
+// lock lets one write to a store go ahead at a time, among those that share the
+// folder. The next then finds that commits have moved. Where there can be no
+// lock, the checks before and after the write are all there is.
+func (b Backups) lock(ctx context.Context, plan *offsets.Plan, progress func(string)) (unlock func(), err error) {
+	unlock = func() {}
+	if b.create() != nil {
+		return unlock, nil //nolint:nilerr // Saving the backup reports it.
+	}
+	store := plan.Store
+	if plan.Store == cluster.Address {
+		store += plan.ClusterID
+	}
+	file := flock.New(filepath.Join(b.Folder, fmt.Sprintf(".lock-%08x", crc32.ChecksumIEEE([]byte(store)))))
+	if locked, err := file.TryLock(); !locked && err == nil {
+		progress("waiting for another write to the same store to end")
+		patient, cancel := context.WithTimeoutCause(ctx, lockPatience, fmt.Errorf("another kgroups still holds %s; nothing was written", file.Path()))
+		defer cancel()
+		if locked, _ := file.TryLockContext(patient, lockInterval); !locked && patient.Err() != nil {
+			return nil, context.Cause(patient)
+		}
+	}
+	return func() { _ = file.Unlock() }, nil // The lock also ends with the process.
+}
+
+// Find returns the file of a backup, given its id or the path of a plan.
+func (b Backups) Find(name string) (string, error) {
+	if _, err := time.Parse(idLayout, name); err != nil {
+		if _, err := os.Stat(name); name != "-" && errors.Is(err, fs.ErrNotExist) {
+			return "", fmt.Errorf("%s is neither a backup's id nor a file; `kgroups undo --list` shows the ids", name)
+		}
+		return name, nil
+	}
+	if _, err := os.Stat(b.path(name)); errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("there is no backup %s in %q; `kgroups undo --list` shows the ids, and --backup-dir names another folder", name, b.Folder)
+	}
+	return b.path(name), nil
+}
+
+// Newest yields the backups without their rows, the latest first. One that
+// cannot be read comes as an error, and the others follow.
+func (b Backups) Newest() iter.Seq2[*offsets.Plan, error] {
+	return func(yield func(*offsets.Plan, error) bool) {
+		entries, err := os.ReadDir(b.Folder)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			yield(nil, err)
+			return
+		}
+		for _, entry := range slices.Backward(entries) {
+			id, isJSON := strings.CutSuffix(entry.Name(), extension)
+			if _, err := time.Parse(idLayout, id); err != nil || !isJSON {
+				continue
+			}
+			plan, err := filestore.ReadPlanHead(b.path(id))
+			if err == nil {
+				plan.Backup = id
+			}
+			if !yield(plan, err) {
+				return
+			}
+		}
+	}
+}
+
+// Latest returns the id of the latest write to a store. The cluster's id counts
+// only for the cluster itself.
+func (b Backups) Latest(store, clusterID string) (string, error) {
+	for plan, err := range b.Newest() {
+		if err != nil {
+			return "", fmt.Errorf("cannot tell which write is the latest: %w", err)
+		}
+		if plan.Store == store && (clusterID == "" || plan.ClusterID == clusterID) {
+			return plan.Backup, nil
+		}
+	}
+	return "", fmt.Errorf("there is no backup of a write to this %s in %q; `kgroups undo --list` shows all backups", kindOf(store), b.Folder)
+}
+
+func kindOf(store string) string {
+	if store == cluster.Address {
+		return "cluster"
+	}
+	return "store"
+}

@@ -1,0 +1,195 @@
+package reset
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kgroups/kgroups/export/filestore"
+	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+type line = filestore.PlanLine
+
+// Print shows a plan. As JSON it is the plan file.
+func Print(out format.Output, plan *offsets.Plan) error {
+	if out.Kind == format.JSON {
+		return filestore.WritePlan(out.W, plan)
+	}
+	return format.Write(out, "changes", append(tableColumns(plan), filestore.PlanColumns()...), collectLines(plan))
+}
+
+// NewOffsets is a plan's result as a snapshot.
+func NewOffsets(plan *offsets.Plan) *offsets.Snapshot {
+	snapshot := &offsets.Snapshot{ClusterID: plan.ClusterID, TakenAt: plan.CreatedAt}
+	for _, planned := range plan.Groups {
+		group := offsets.Group{Name: planned.Name, Type: planned.Type}
+		for _, row := range planned.Rows {
+			if row.Err == nil {
+				group.Commits = append(group.Commits, offsets.Commit{TopicPartition: row.TopicPartition, Position: row.New, TopicID: row.TopicID})
+			}
+		}
+		snapshot.Groups = append(snapshot.Groups, group)
+	}
+	return snapshot
+}
+
+func collectLines(plan *offsets.Plan) []line {
+	count := len(plan.Groups)
+	for i := range plan.Groups {
+		count += len(plan.Groups[i].Rows)
+	}
+	return slices.AppendSeq(make([]line, 0, count), tableLines(plan))
+}
+
+// tableLines gives a line of its own to a group that has no row to show its fate.
+func tableLines(plan *offsets.Plan) iter.Seq[line] {
+	return func(yield func(line) bool) {
+		for i := range plan.Groups {
+			group := &plan.Groups[i]
+			shown := false
+			for j := range group.Rows {
+				shown = shown || group.Rows[j].Err != nil || group.Err == nil
+				if !yield(line{Group: group, PlanRow: &group.Rows[j]}) {
+					return
+				}
+			}
+			if shown || !group.Delete && group.Err == nil {
+				continue
+			}
+			blank := offsets.Change{TopicPartition: offsets.TopicPartition{Partition: offsets.None}, Old: offsets.NoCommit(), New: offsets.NoCommit(), Err: group.Err}
+			if !yield(line{Group: group, PlanRow: &offsets.PlanRow{Change: blank}}) {
+				return
+			}
+		}
+	}
+}
+
+func tableColumns(plan *offsets.Plan) []format.Column[line] {
+	type column = format.Column[line]
+	removes := plan.Action == offsets.ActionDelete || plan.Action == offsets.ActionDeleteOffsets
+	return []column{
+		{Header: "GROUP", MinWidth: 15, Shrink: true, Value: func(l *line) format.Value { return format.Text(l.Group.Name) }},
+		{Header: "TOPIC", MinWidth: 15, Shrink: true, Value: func(l *line) format.Value { return format.Text(l.Topic) }},
+		{Header: "PARTITION", Short: "PART", MinWidth: 10, Identifier: true, Value: func(l *line) format.Value { return format.IntOrNull(l.Partition) }},
+		{Header: "OLD-OFFSET", Short: "OLD", Identifier: true, Value: func(l *line) format.Value { return format.IntOrNull(l.Old.Offset) }},
+		{Header: "NEW-OFFSET", Short: "NEW", Identifier: true, Value: func(l *line) format.Value { return format.IntOrNull(l.New.Offset) }},
+		{Header: "REPLAYED", Total: true, Optional: removes, Value: (*line).Replayed},
+		{Header: "SKIPPED", Total: true, Optional: removes, Value: skippedCell},
+		{Header: "OLD-EPOCH", Wide: true, Identifier: true, Value: func(l *line) format.Value { return format.IntOrNull(l.Old.LeaderEpoch) }},
+		{Header: "NEW-EPOCH", Wide: true, Identifier: true, Value: func(l *line) format.Value { return format.IntOrNull(l.New.LeaderEpoch) }},
+		{Header: "OLD-METADATA", Wide: true, Shrink: true, Value: func(l *line) format.Value { return format.Text(l.Old.Metadata) }},
+		{Header: "NEW-METADATA", Wide: true, Shrink: true, Value: func(l *line) format.Value { return format.Text(l.New.Metadata) }},
+		{Header: "NOTES", Optional: true, Shrink: true, Value: notesCell},
+		{Header: "ERROR", Optional: true, Shrink: true, Value: func(l *line) format.Value { return format.Error(l.Err) }},
+	}
+}
+
+func skippedCell(l *line) format.Value {
+	if l.Distance > 0 {
+		return l.Skipped().Styled(format.Yellow)
+	}
+	return l.Skipped()
+}
+
+func notesCell(l *line) format.Value {
+	var fate string
+	switch {
+	case l.Err != nil, l.Notes&offsets.NoteDone != 0:
+	case l.Group.Delete:
+		fate = "group deleted"
+	case !l.New.Committed():
+		fate = "commit removed"
+	case l.Group.Create:
+		fate = "new group"
+	case !l.Old.Committed():
+		fate = "new commit"
+	}
+	if l.Notes == 0 {
+		return format.TextOrNull(fate)
+	}
+	var notes []string
+	for note := offsets.Notes(1); note <= l.Notes; note <<= 1 {
+		if l.Notes&note != 0 {
+			notes = append(notes, spellNote(note, l))
+		}
+	}
+	if fate != "" {
+		notes = append(notes, fate)
+	}
+	return format.Text(strings.Join(notes, "; ")).Styled(format.Yellow)
+}
+
+func spellNote(note offsets.Notes, l *line) string {
+	switch note {
+	case offsets.NoteClampedToStart:
+		return fmt.Sprintf("%d clamped to log start", l.Requested)
+	case offsets.NoteClampedToEnd:
+		return fmt.Sprintf("%d clamped to log end", l.Requested)
+	case offsets.NoteNoRecordSince:
+		return "no record since then: log end"
+	case offsets.NoteNoCommitToKeep:
+		return "no commit to keep: log end"
+	case offsets.NotePastEnd:
+		return "past log end"
+	case offsets.NoteBelowStart:
+		return "below log start"
+	case offsets.NoteMoved:
+		return "moved since the plan"
+	case offsets.NoteEpochDropped:
+		return "saved epoch dropped"
+	case offsets.NoteMetadataDropped:
+		return "metadata dropped"
+	default:
+		return "already as planned"
+	}
+}
+
+// DescribeWrite says what a saved plan was, so that nobody undoes the wrong one.
+func DescribeWrite(plan *offsets.Plan) string {
+	text := "the write to undo is " + format.Escape(cmp.Or(plan.Description, string(plan.Action)))
+	if plan.User != "" {
+		text += ", by " + format.Escape(plan.User)
+	}
+	if !plan.CreatedAt.IsZero() {
+		text += ", " + format.Duration(max(time.Since(plan.CreatedAt), 0).Truncate(time.Second)) + " ago"
+	}
+	return text
+}
+
+// PrintBackups lists writes by their backups.
+func PrintBackups(out format.Output, plans []offsets.Plan) error {
+	type column = format.Column[offsets.Plan]
+	names := func(p *offsets.Plan) []string {
+		list := make([]string, len(p.Groups))
+		for i := range p.Groups {
+			list[i] = p.Groups[i].Name
+		}
+		return list
+	}
+	return format.Write(out, "backups", []column{
+		{Header: "ID", Key: "id", Value: func(p *offsets.Plan) format.Value { return format.Text(p.Backup) }},
+		{Header: "TIME", Key: "created_at", Drop: 3, Value: func(p *offsets.Plan) format.Value { return format.Time(p.CreatedAt) }},
+		{Header: "USER", Key: "user", Drop: 2, Value: func(p *offsets.Plan) format.Value { return format.TextOrNull(p.User) }},
+		{Header: "CLUSTER", Key: "cluster_id", Shrink: true, Value: func(p *offsets.Plan) format.Value { return format.TextOrNull(p.ClusterID) }},
+		{Header: "STORE", Key: "store", Shrink: true, Drop: 1, Value: func(p *offsets.Plan) format.Value { return format.Text(p.Store) }},
+		{Key: "action", Value: func(p *offsets.Plan) format.Value { return format.Text(string(p.Action)) }},
+		{
+			Header: "GROUPS", Key: "groups", Shrink: true,
+			Value: func(p *offsets.Plan) format.Value { return format.Strings(names(p)) },
+			Cell: func(p *offsets.Plan) format.Value {
+				if len(p.Groups) > 3 {
+					return format.Text(fmt.Sprintf("%s,+%d", p.Groups[0].Name, len(p.Groups)-1))
+				}
+				return format.Strings(names(p))
+			},
+		},
+		{Header: "WRITE", Key: "description", Shrink: true, Value: func(p *offsets.Plan) format.Value {
+			return format.Text(cmp.Or(p.Description, string(p.Action)))
+		}},
+	}, plans)
+}
