@@ -85,7 +85,14 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partial, 4 refused by a guard,
 		a.listCommand(),
 		a.describeCommand(),
 	)
-	addSection(root, moveCommands, "Move and save offsets:")
+	addSection(root, moveCommands, "Move and save offsets:",
+		a.resetCommand(),
+		a.deleteCommand(),
+		a.deleteOffsetsCommand(),
+		a.undoCommand(),
+		a.exportCommand(),
+		a.diffCommand(),
+	)
 	addSection(root, logCommands, "Read the offsets log:",
 		a.historyCommand(),
 		a.decodeCommand(),

@@ -79,7 +79,6 @@ func (a *app) write(ctx context.Context, f *writeFlags, address string, intent r
 		User: cmp.Or(os.Getenv("SUDO_USER"), os.Getenv("USER"), os.Getenv("USERNAME")), Progress: func(message string) { a.note(message) },
 	}
 	job.Wait, job.Settle = f.wait.Duration, f.settle.Duration
-	job.ConsumerGroupsOnly = a.reference != nil
 	job.NoBackup = job.NoBackup || a.demoSeeds != nil && job.Backups.Folder == ""
 	if job.Store, err = reset.Writable(store); err != nil {
 		return exitWith(exitRefused, err)

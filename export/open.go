@@ -72,6 +72,14 @@ func IsLog(address string) bool {
 	return scheme == "log"
 }
 
+// GroupName returns the NAME of group:NAME, and is empty for any other address.
+func GroupName(address string) string {
+	if scheme, name := splitScheme(address); scheme == "group" {
+		return name
+	}
+	return ""
+}
+
 // splitScheme finds no scheme in a path, such as C:\offsets.csv or ./a:b.
 func splitScheme(address string) (scheme, rest string) {
 	if address == "" {

@@ -120,7 +120,7 @@ var (
 	clamped     = concern{problem: "an offset lies outside the log, and is clamped"}
 	fellToEnd   = concern{problem: "a partition falls back to its log end"}
 	neverJoined = concern{
-		problem: "no member has ever joined",
+		problem: "no member has ever joined the group",
 		advice:  "a job that assigns its own partitions looks like this while it runs, and would overwrite the change; make sure that it is stopped",
 	}
 	streamsState = concern{

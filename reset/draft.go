@@ -37,7 +37,7 @@ func (d *draft) readStore(ctx context.Context, choice offsets.Choice) (err error
 	}
 	d.choice, d.readAt, d.plan.ClusterID = choice, time.Now(), d.current.ClusterID
 	d.current.Groups = slices.DeleteFunc(d.current.Groups, func(g offsets.Group) bool {
-		return !choice.IsNamed(g.Name) && !d.readsTopics(&g)
+		return !choice.IsNamed(g.Name) && !readsTopics(&g)
 	})
 	d.plan.Notices = append(d.plan.Notices, d.current.Notes...)
 	for _, gap := range d.current.Gaps {
@@ -52,11 +52,8 @@ func (d *draft) readStore(ctx context.Context, choice offsets.Choice) (err error
 
 // readsTopics is false for the groups by which Connect workers and the like
 // coordinate. They are written to only when named.
-func (d *draft) readsTopics(group *offsets.Group) bool {
-	if group.Type == offsets.Share || group.Type == offsets.Streams {
-		return !d.job.ConsumerGroupsOnly
-	}
-	return group.ProtocolType == "" || group.ProtocolType == "consumer"
+func readsTopics(group *offsets.Group) bool {
+	return group.Type != offsets.Classic || group.ProtocolType == "" || group.ProtocolType == "consumer"
 }
 
 func (d *draft) readTopics(ctx context.Context, names []string) (map[string]*cluster.Topic, error) {

@@ -46,10 +46,6 @@ type Options struct {
 
 	// Settle is how long to watch a quiet store for moving offsets.
 	Settle time.Duration
-
-	// ConsumerGroupsOnly keeps share and streams groups out of a choice by
-	// pattern or of all groups.
-	ConsumerGroupsOnly bool
 }
 
 // Job is one write, or its preview.

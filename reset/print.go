@@ -23,6 +23,15 @@ func Print(out format.Output, plan *offsets.Plan) error {
 	return format.Write(out, "changes", append(tableColumns(plan), filestore.PlanColumns()...), collectLines(plan))
 }
 
+// PrintReference shows the columns of kafka-consumer-groups.sh for a reset.
+func PrintReference(out format.Output, plan *offsets.Plan) error {
+	columns := slices.DeleteFunc(tableColumns(plan), func(c format.Column[line]) bool {
+		return !slices.Contains([]string{"GROUP", "TOPIC", "PARTITION", "NEW-OFFSET"}, c.Header)
+	})
+	lines := slices.DeleteFunc(collectLines(plan), func(l line) bool { return l.Err != nil || l.Topic == "" })
+	return format.WriteSections(out, "changes", columns, len(lines), slices.Values([]format.Section[line]{{Rows: lines}}))
+}
+
 // NewOffsets is a plan's result as a snapshot.
 func NewOffsets(plan *offsets.Plan) *offsets.Snapshot {
 	snapshot := &offsets.Snapshot{ClusterID: plan.ClusterID, TakenAt: plan.CreatedAt}
