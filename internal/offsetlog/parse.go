@@ -118,7 +118,7 @@ func (p *parser) value(s *spec) {
 	case wireEmbedded:
 		p.embedded(s)
 	case wireStruct:
-		if s.nullable && int8(p.fixed(1)[0]) < 0 {
+		if s.nullable && int8(p.fixed(1)[0]) <= 0 { // Null is -1, but 0 in a tag.
 			p.absent(s)
 			return
 		}

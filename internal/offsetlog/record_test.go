@@ -1,0 +1,128 @@
+package offsetlog
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/kgroups/kgroups/internal/segment"
+)
+
+func decodeOne(d *decoder, key, value []byte) *Record {
+	d.records.Record = segment.Record{Key: key, Value: value, Timestamp: -1}
+	d.decodeKey()
+	d.decodeValue()
+	return &d.record
+}
+
+// No fixture has the oldest versions, so kmsg writes them.
+func TestEveryCommitVersion(t *testing.T) {
+	for version := range int16(5) {
+		key := kmsg.OffsetCommitKey{Version: min(version, 1), Group: "g", Topic: "t", Partition: 3}
+		value := kmsg.OffsetCommitValue{Version: version, Offset: 42, LeaderEpoch: 5, Metadata: "m", CommitTimestamp: 1000, ExpireTimestamp: 2000, TopicID: [16]byte{9}}
+		want := Commit{CommitTime: 1000, ExpireTime: -1}
+		want.Topic, want.Partition, want.Offset, want.LeaderEpoch, want.Metadata = "t", 3, 42, -1, "m"
+		switch version {
+		case 1:
+			want.ExpireTime = 2000
+		case 3:
+			want.LeaderEpoch = 5
+		case 4:
+			want.LeaderEpoch, want.TopicID = 5, value.TopicID
+		}
+		if r := decodeOne(newDecoder(), key.AppendTo(nil), value.AppendTo(nil)); r.Err != nil || r.Commit != want || r.Timestamp != 1000 {
+			t.Errorf("version %d: %+v", version, r)
+		}
+	}
+}
+
+func TestEveryClassicGroupVersion(t *testing.T) {
+	subscription := (&kmsg.ConsumerMemberMetadata{Topics: []string{"orders"}}).AppendTo(nil)
+	for version := range int16(5) {
+		for protocol, wantField := range map[string]string{"consumer": "topics", "connect": "raw"} {
+			value := kmsg.GroupMetadataValue{Version: version, ProtocolType: protocol, Generation: 7, Members: []kmsg.GroupMetadataValueMember{
+				{MemberID: "m", SessionTimeoutMillis: 9, Subscription: subscription, Assignment: []byte("odd")},
+			}}
+			r := decodeOne(newDecoder(), (&kmsg.GroupMetadataKey{Version: 2, Group: "g"}).AppendTo(nil), value.AppendTo(nil))
+			_, members := r.Value.Find("members")
+			if r.Err != nil || r.Value.Int("generation") != 7 || len(members) == 0 {
+				t.Fatalf("version %d: %+v", version, r)
+			}
+			_, decoded := members[1:].Find("subscription")
+			_, assignment := members[1:].Find("assignment")
+			if field, _ := decoded.Find(wantField); field.Kind == Null || assignment.Text("raw") != "odd" || members[1:].Int("session_timeout") != 9 {
+				t.Errorf("version %d of %s: %+v", version, protocol, members)
+			}
+		}
+	}
+}
+
+func TestEarlyAccessShareGroup(t *testing.T) {
+	if r := decodeOne(newDecoder(), []byte("\x00\x0b\x00\x01g"), []byte("\x00\x00\x00\x00\x00\x04\x00")); r.Err != nil || r.Value.Int("epoch") != 4 {
+		t.Errorf("%+v", r)
+	}
+}
+
+func eachFixtureRecord(t testing.TB, use func(key, value []byte)) {
+	t.Helper()
+	paths, _ := filepath.Glob("testdata/*/*/*.log")
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for batch := range segment.Batches(data) {
+			var records segment.Decoder
+			for records.Reset(batch); !batch.Control() && records.Next(); {
+				use(records.Record.Key, records.Record.Value)
+			}
+		}
+	}
+}
+
+func TestDecodingAllocatesNothing(t *testing.T) {
+	d := newDecoder()
+	eachFixtureRecord(t, func(key, value []byte) {
+		if allocations := testing.AllocsPerRun(5, func() { decodeOne(d, key, value) }); allocations > 0 {
+			t.Fatalf("%v allocations for %+v", allocations, d.record)
+		}
+	})
+}
+
+func TestAShortenedValueIsDamage(t *testing.T) {
+	d := newDecoder()
+	eachFixtureRecord(t, func(key, value []byte) {
+		if len(value) > 0 && !decodeOne(d, key, value[:len(value)-1]).Damaged() {
+			t.Fatalf("passed: %+v", d.record)
+		}
+	})
+}
+
+// walkAll panics if a span reaches beyond its parent.
+func walkAll(fields Fields) (count int) {
+	for _, content := range fields[:len(fields):len(fields)].All() {
+		count += 1 + walkAll(content)
+	}
+	return count
+}
+
+func FuzzRecord(f *testing.F) {
+	seen := map[[2]int]bool{}
+	eachFixtureRecord(f, func(key, value []byte) {
+		if shape := [2]int{int(key[1]), len(value) / 16}; !seen[shape] {
+			seen[shape] = true
+			f.Add(key, value)
+		}
+	})
+	f.Fuzz(func(t *testing.T, key, value []byte) {
+		r := decodeOne(newDecoder(), key, value)
+		if walkAll(r.Key) != len(r.Key) || walkAll(r.Value) != len(r.Value) || len(r.Value) > 20*(len(value)+1) {
+			t.Errorf("%+v", r)
+		}
+		h := newHistorian(HistoryQuery{}, 0)
+		h.observe(r, 0)
+		h.settleMembers()
+	})
+}
