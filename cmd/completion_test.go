@@ -39,31 +39,40 @@ func TestCompletion(t *testing.T) {
 	t.Setenv("KGROUPS_BOOTSTRAP_SERVER", f.Address())
 
 	for line, want := range map[string]string{
-		"kgroups describe ":                           "words billing bills",
-		"kgroups describe billing ":                   "words bills",
-		"kgroups describe --group ":                   "words --execute billing bills",
-		"kgroups describe -t ":                        "words audit orders",
-		"kgroups describe billing -t ":                "words orders audit",
-		"kgroups describe -g billing -t orders -t ":   "words audit",
-		"kgroups describe billing -t orders:1,":       "parts orders:1,0 orders:1,2",
-		"kgroups describe -o js":                      "words json jsonl",
-		"kgroups describe --min-lag ":                 "words",
-		"kgroups describe --config ":                  "files",
-		"kgroups describe --store saved.csv ":         "words in-a-file",
-		"kgroups describe --store group:billi":        "words group:billing",
-		"kgroups describe --store lo":                 "parts log: logs/",
-		"kgroups describe --store log:logs/":          "parts log:logs/broker-1/",
-		"kgroups describe --store sav":                "files",
-		"kgroups list --state Empty,st":               "words Empty,stable",
-		"kgroups list ":                               "words",
-		"kgroups completion ":                         "words bash zsh fish powershell",
-		"kgroups demo describe sh":                    "words shipping",
-		"kgroups demo desc":                           "words describe",
-		"kgroups --describe --state --group billi":    "words billing",
-		"kgroups --reset-offsets --to-e":              "words --to-earliest",
-		"/bin/kafka-consumer-groups.sh --del":         "words --delete --delete-offsets",
-		"kafka-consumer-groups --list --type c":       "words classic consumer",
-		"kgroups describe --config missing.yaml bill": "words",
+		"kgroups describe ":                              "words billing bills",
+		"kgroups describe billing ":                      "words bills",
+		"kgroups describe --group ":                      "words --execute billing bills",
+		"kgroups describe -t ":                           "words audit orders",
+		"kgroups describe billing -t ":                   "words orders audit",
+		"kgroups describe -g billing -t orders -t ":      "words audit",
+		"kgroups describe billing -t orders:1,":          "parts orders:1,0 orders:1,2",
+		"kgroups describe -o js":                         "words json jsonl",
+		"kgroups describe --min-lag ":                    "words",
+		"kgroups describe --config ":                     "files",
+		"kgroups describe --store saved.csv ":            "words in-a-file",
+		"kgroups describe --store group:billi":           "words group:billing",
+		"kgroups describe --store lo":                    "parts log: logs/",
+		"kgroups describe --store log:logs/":             "parts log:logs/broker-1/",
+		"kgroups describe --store sav":                   "files",
+		"kgroups list --state Empty,st":                  "words Empty,stable",
+		"kgroups delete-offsets billi":                   "words billing",
+		"kgroups reset x --from saved.csv --from-group ": "words in-a-file",
+		"kgroups reset x --from-file ":                   "files",
+		"kgroups reset x --backup-dir ":                  "folders",
+		"kgroups diff kafka: group:billi":                "words group:billing",
+		"kgroups history billi":                          "words billing",
+		"kgroups history billing ":                       "files",
+		"kgroups dump ":                                  "files",
+		"kgroups decode --type offset-":                  "words offset-commit",
+		"kgroups list ":                                  "words",
+		"kgroups completion ":                            "words bash zsh fish powershell",
+		"kgroups demo describe sh":                       "words shipping",
+		"kgroups demo desc":                              "words describe",
+		"kgroups --describe --state --group billi":       "words billing",
+		"kgroups --reset-offsets --to-e":                 "words --to-earliest",
+		"/bin/kafka-consumer-groups.sh --del":            "words --delete --delete-offsets",
+		"kafka-consumer-groups --list --type c":          "words classic consumer",
+		"kgroups describe --config missing.yaml bill":    "words",
 	} {
 		if got := tab(t, line); got != want {
 			t.Errorf("%q: got %q, want %q", line, got, want)
@@ -91,4 +100,22 @@ func TestCompletionScripts(t *testing.T) {
 		}
 	}
 	kgroups(t, "completion", "csh").wantExit(exitUsage).wantStderr("bash, zsh, fish or powershell")
+}
+
+func TestCompletionOfBackups(t *testing.T) {
+	f, folder := startFake(t), t.TempDir()
+	f.topic("orders", 5)
+	f.commit("billing", "orders", 0)
+	want := ""
+	for range 2 {
+		var plan struct{ Backup string }
+		f.kgroups("reset", "billing", "--all-topics", "--shift-by=1", "--execute", "--backup-dir", folder, "-ojson").decode(&plan)
+		want = " " + plan.Backup + want
+	}
+	if got := tab(t, "kgroups undo --backup-dir '"+folder+"' "); got != "words"+want {
+		t.Errorf("got %q, want the latest first:%s", got, want)
+	}
+	if got := tab(t, "kgroups undo --backup-dir '"+folder+"' pla"); got != "files" {
+		t.Errorf("got %q, want files", got)
+	}
 }

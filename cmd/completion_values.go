@@ -30,6 +30,7 @@ func (c *completer) wire(command *cobra.Command) {
 	command.LocalFlags().VisitAll(func(flag *pflag.Flag) {
 		// The only error is for a flag that has a function already.
 		_ = command.RegisterFlagCompletionFunc(flag.Name, c.forFlag(flag))
+		flag.Usage = strings.ReplaceAll(flag.Usage, "`", "") // Cobra shows it as it is.
 	})
 	for _, child := range command.Commands() {
 		c.wire(child)
@@ -45,6 +46,8 @@ func (c *completer) forFlag(flag *pflag.Flag) cobra.CompletionFunc {
 	switch flag.Name {
 	case "group":
 		return c.groups
+	case "from-group":
+		return c.sourceGroups
 	case "topic":
 		return c.topics
 	case "store", "from":
@@ -62,11 +65,14 @@ func (c *completer) forFlag(flag *pflag.Flag) cobra.CompletionFunc {
 // forArguments goes by the placeholders in the command's usage line.
 func (c *completer) forArguments(command *cobra.Command) cobra.CompletionFunc {
 	_, placeholders, _ := strings.Cut(command.Use, " ")
+	placeholders, _, _ = strings.Cut(placeholders, " --")
 	switch strings.Trim(placeholders, "[]") {
 	case "GROUP...":
 		return c.groupArguments
-	case "GROUP":
-		return upTo(1, c.groupArguments)
+	case "GROUP [PATH...":
+		return c.groupThenPaths
+	case "ID|FILE":
+		return upTo(1, c.backupIDs)
 	case "PATH...":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	case "A B":
@@ -106,11 +112,19 @@ func (c *completer) close() {
 	}
 }
 
-// withStore calls read with the store that the line names, unless that cannot be opened.
-func (c *completer) withStore(command *cobra.Command, read func(offsets.Store)) {
-	var flags storeFlags
-	if flag := command.Flags().Lookup("store"); flag != nil {
-		flags.address = addressFlag(flag.Value.String())
+// givenAddress is empty for a flag that the line or the command lacks.
+func givenAddress(command *cobra.Command, name string) addressFlag {
+	if flag := command.Flags().Lookup(name); flag != nil {
+		return addressFlag(flag.Value.String())
+	}
+	return ""
+}
+
+// withStore calls read with the store that a flag names, unless that cannot be opened.
+func (c *completer) withStore(command *cobra.Command, flag string, read func(offsets.Store)) {
+	flags := storeFlags{address: givenAddress(command, flag)}
+	if flags.address == "log:" {
+		flags.address = "" // The cluster lists its groups at once; its log would have to be read whole.
 	}
 	if c.inDemo && c.connect(command.Context()) == nil {
 		return
@@ -131,7 +145,7 @@ func givenGroups(command *cobra.Command, args []string) []string {
 
 func (c *completer) groups(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var names []string
-	c.withStore(command, func(store offsets.Store) { names = completions.Groups(command.Context(), store) })
+	c.withStore(command, "store", func(store offsets.Store) { names = completions.Groups(command.Context(), store) })
 	return completions.Names(names, typed, givenGroups(command, args)), inOrder
 }
 
@@ -141,6 +155,25 @@ func (c *completer) groupArguments(command *cobra.Command, args []string, typed 
 	return slices.DeleteFunc(offers, func(offer cobra.Completion) bool { return offer[0] == '-' }), directive
 }
 
+func (c *completer) sourceGroups(command *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var names []string
+	c.withStore(command, "from", func(store offsets.Store) { names = completions.Groups(command.Context(), store) })
+	return completions.Names(names, typed, nil), inOrder
+}
+
+func (c *completer) groupThenPaths(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if len(args) > 0 || command.Flags().Changed("group") {
+		return nil, cobra.ShellCompDirectiveDefault
+	}
+	return c.groupArguments(command, args, typed)
+}
+
+// backupIDs falls back on files, since undo takes a plan too.
+func (c *completer) backupIDs(command *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	backups := c.backups(&writeFlags{backupDir: givenAddress(command, "backup-dir")})
+	return completions.Backups(command.Context(), backups, typed), cobra.ShellCompDirectiveKeepOrder
+}
+
 func (c *completer) topics(command *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	ctx := command.Context()
 	client := c.connect(ctx)
@@ -148,7 +181,7 @@ func (c *completer) topics(command *cobra.Command, args []string, typed string) 
 		return completions.Partitions(ctx, client, typed), inOrder | cobra.ShellCompDirectiveNoSpace
 	}
 	var names []string
-	c.withStore(command, func(store offsets.Store) { names = completions.Topics(ctx, store, client, givenGroups(command, args)) })
+	c.withStore(command, "store", func(store offsets.Store) { names = completions.Topics(ctx, store, client, givenGroups(command, args)) })
 	given, _ := command.Flags().GetStringArray("topic")
 	return completions.Names(names, typed, given), inOrder
 }

@@ -1,8 +1,9 @@
 package cmd
 
 import (
+	"errors"
 	"fmt"
-	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -131,8 +132,9 @@ func checkChoice(o option, allowed []string) error {
 // validateRegex answers for brokers, which match subscriptions with a port of Go's regexp package.
 func (a *app) validateRegex(pattern string) error {
 	verdict, code := "is valid.", exitOK
-	if _, err := regexp.Compile(pattern); err != nil {
-		verdict, code = "is invalid: "+err.Error()+".", exitFailed
+	_, err := syntax.Parse(pattern, syntax.Perl)
+	if fault, invalid := errors.AsType[*syntax.Error](err); invalid {
+		verdict, code = "is invalid: "+fault.Code.String()+".", exitFailed
 	}
 	if _, err := fmt.Fprintln(a.Out, format.Escape("The regular expression `"+pattern+"` "+verdict)); err != nil {
 		return exitWith(exitFailed, err)

@@ -2,10 +2,16 @@ package cmd
 
 import (
 	"cmp"
+	"fmt"
+	"io"
+	"slices"
 	"strings"
 
 	"github.com/kgroups/kgroups/describe"
+	"github.com/kgroups/kgroups/export/filestore"
 	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/offsets"
+	"github.com/kgroups/kgroups/reset"
 )
 
 // printList adds the columns that the reference's --state and --type ask for.
@@ -36,4 +42,73 @@ func (a *app) printList(out format.Output, report *describe.Report, detailed boo
 func capitalized(word string) string {
 	first := min(len(word), 1)
 	return strings.ToUpper(word[:first]) + word[first:]
+}
+
+// printReferencePlan prints what scripts that were written for the reference look for.
+func (a *app) printReferencePlan(f *writeFlags, plan *offsets.Plan) error {
+	out := a.output(f.output)
+	switch {
+	case f.options.Execute && !plan.Executed:
+		return nil // Those scripts would take the rows of a refused plan for the result.
+	case a.reference.has("export"):
+		return a.writeExport(&exportFlags{output: f.output}, func(out format.Output) error {
+			return filestore.WriteCSV(out, reset.NewOffsets(plan), len(a.reference.all("group")) != 1)
+		})
+	case plan.Action == offsets.ActionReset:
+		return reset.PrintReference(out, plan)
+	case !plan.Executed:
+		return reset.Print(out, plan) // The reference has no preview of a delete.
+	case plan.Action == offsets.ActionDelete:
+		return printDeletedGroups(out.W, plan)
+	default:
+		return printDeletedOffsets(out, plan)
+	}
+}
+
+func planFailed(group *offsets.GroupPlan) bool {
+	return group.Err != nil || slices.ContainsFunc(group.Rows, func(row offsets.PlanRow) bool { return row.Err != nil })
+}
+
+func printDeletedGroups(w io.Writer, plan *offsets.Plan) error {
+	var deleted []string
+	for i := range plan.Groups {
+		if group := &plan.Groups[i]; !planFailed(group) {
+			deleted = append(deleted, "'"+format.Escape(group.Name)+"'")
+		}
+	}
+	var err error
+	switch names := strings.Join(deleted, ", "); {
+	case len(deleted) == len(plan.Groups):
+		_, err = fmt.Fprintf(w, "Deletion of requested consumer groups (%s) was successful.\n", names)
+	case len(deleted) > 0:
+		_, err = fmt.Fprintf(w, "These consumer groups were deleted successfully: %s\n", names)
+	}
+	return err
+}
+
+func printDeletedOffsets(out format.Output, plan *offsets.Plan) error {
+	type row = offsets.PlanRow
+	columns := []format.Column[row]{
+		{Header: "TOPIC", MinWidth: 15, Value: func(r *row) format.Value { return format.Text(r.Topic) }},
+		{Header: "PARTITION", MinWidth: 10, Value: func(r *row) format.Value { return format.Int(r.Partition) }},
+		{Header: "STATUS", Value: func(r *row) format.Value {
+			if r.Err != nil {
+				return format.Text("Error: " + r.Err.Error())
+			}
+			return format.Text("Successful")
+		}},
+	}
+	for i := range plan.Groups {
+		group, heading := &plan.Groups[i], ""
+		if !planFailed(group) {
+			heading = "Request succeeded for deleting offsets from group " + format.Escape(group.Name) + ".\n"
+		}
+		if _, err := fmt.Fprintln(out.W, heading); err != nil {
+			return err
+		}
+		if err := format.Write(out, "", columns, group.Rows); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -105,6 +105,9 @@ func (a *app) write(ctx context.Context, f *writeFlags, address string, intent r
 
 // printPlan is the one place where a plan reaches stdout.
 func (a *app) printPlan(f *writeFlags, plan *offsets.Plan) error {
+	if a.reference != nil && f.output.kind == format.Table {
+		return a.printReferencePlan(f, plan)
+	}
 	return reset.Print(a.output(f.output), plan)
 }
 

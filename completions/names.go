@@ -13,6 +13,7 @@ import (
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/offsets"
+	"github.com/kgroups/kgroups/reset"
 )
 
 // Patience is how long a key press may wait for an answer.
@@ -136,4 +137,28 @@ func Partitions(ctx context.Context, client *cluster.Client, typed string) []cob
 		}
 	}
 	return Names(offers, typed, nil)
+}
+
+// maxBackups is more than anyone chooses from; typing the start of an id reaches older ones.
+const maxBackups = 100
+
+// Backups offers the ids of backups, the latest first, each with what it wrote.
+func Backups(ctx context.Context, backups reset.Backups, typed string) []cobra.Completion {
+	var offers []cobra.Completion
+	for plan, err := range backups.Newest() {
+		if ctx.Err() != nil || len(offers) == maxBackups {
+			break
+		}
+		if err != nil || !strings.HasPrefix(plan.Backup, typed) {
+			continue
+		}
+		groups := format.Count(len(plan.Groups), "group")
+		if len(plan.Groups) == 1 {
+			groups = plan.Groups[0].Name
+		}
+		if offer, ok := Offer(plan.Backup, groups+": "+plan.Description); ok {
+			offers = append(offers, offer)
+		}
+	}
+	return offers
 }
