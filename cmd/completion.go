@@ -97,7 +97,7 @@ func ask(ctx context.Context, words []string) string {
 	var printed strings.Builder
 	c := &completer{app: &app{Streams: Streams{In: strings.NewReader(""), Out: &printed, Err: io.Discard}}}
 	defer c.close()
-	root, args := c.rootCommand(), words[1:]
+	root, args := c.rootCommand(), words[1:] //nolint:contextcheck // The commands get it from ExecuteContext.
 	if len(args) > 1 && args[0] == "demo" {
 		c.inDemo, args = true, args[1:]
 	}

@@ -27,7 +27,8 @@ func (g *grid) fit(width int, mayDrop bool) {
 		column.header = cmp.Or(column.short, column.header)
 	}
 	g.measure()
-	for mayDrop && g.widthAt(comfortableWidth) > width && g.dropOne() {
+	for mayDrop && g.widthAt(comfortableWidth) > width {
+		mayDrop = g.dropOne()
 	}
 	if g.widthAt(leastWidth) > width {
 		return

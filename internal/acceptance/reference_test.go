@@ -266,3 +266,24 @@ func resultLines(stdout string) []string {
 	slices.Sort(lines)
 	return lines
 }
+
+func TestReferenceSpellingOnEachRelease(t *testing.T) {
+	t.Parallel()
+	onEachKafka(t, func(t *testing.T, c *kafkatest.Cluster) {
+		topic, group := unique("orders"), unique("billing")
+		c.CreateTopics(t, 1, topic)
+		c.Produce(t, topic, 5)
+		c.Commit(t, group, topic, 1)
+		u := newUser(t, "KGROUPS_BOOTSTRAP_SERVER="+c.Addr())
+		for _, step := range [][2]string{
+			{"--list --state empty --type classic", group + " Classic Empty"},
+			{"--reset-offsets --all-topics --shift-by 2 --execute --group " + group, group + " " + topic + " 0 3"},
+			{"--describe --group " + group, group + " " + topic + " 0 3 5 2 - - -"},
+			{"--delete --group " + group, "('" + group + "') was successful."},
+		} {
+			if got := u.ok(strings.Fields(step[0])...); !strings.Contains(strings.Join(strings.Fields(got), " "), step[1]) {
+				t.Errorf("%s: want %q in\n%s", step[0], step[1], got)
+			}
+		}
+	})
+}
