@@ -89,10 +89,6 @@ func (a *app) decode(ctx context.Context, paths []string, f *decodeFlags) error 
 	if err != nil {
 		return err
 	}
-	out := a.output(f.output)
-	if out.Terminal && len(decoding.Groups.Names) == 0 {
-		source.Terminal = nil // The rows show the progress, and would be mixed up with it.
-	}
 	log, err := source.Open(ctx, decoding.Groups)
 	if err != nil {
 		return err
@@ -104,7 +100,7 @@ func (a *app) decode(ctx context.Context, paths []string, f *decodeFlags) error 
 		defer stop()
 	}
 	faults := faultReport{app: a}
-	notes, err := logview.Decode(ctx, out, log, decoding, faults.add)
+	notes, err := logview.Decode(ctx, a.output(f.output), log, decoding, faults.add)
 	if a.note(notes...); err != nil && (!f.follow || !errors.Is(err, context.Canceled)) {
 		return err
 	}

@@ -218,6 +218,16 @@ func TestReplicasCountOnce(t *testing.T) {
 	}
 }
 
+func TestFoldersOfTwoClustersAreRefused(t *testing.T) {
+	folders := []string{copyOfLog(t, "3.9.1"), copyOfLog(t, "4.4.0")}
+	for i, folder := range folders {
+		if err := os.WriteFile(filepath.Join(folder, "meta.properties"), fmt.Appendf(nil, "cluster.id=c%d\n", i), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	kgroups(t, "decode", folders[0], folders[1]).wantExit(1).wantStderr("two clusters, c0 and c1")
+}
+
 func TestDamageIsReportedAndTheRestDecoded(t *testing.T) {
 	folder := copyOfLog(t, "4.4.0-compacted")
 	partition := filepath.Join(folder, "__consumer_offsets-0")

@@ -8,12 +8,42 @@ import (
 	"github.com/kgroups/kgroups/internal/offsetlog"
 )
 
-// appendObject appends fields as a JSON object. Their names need no escaping.
-func appendObject(dst []byte, fields offsetlog.Fields) []byte {
-	return append(appendMembers(append(dst, '{'), fields), '}')
+// encoder turns fields into text. Neighbouring records mostly share their
+// second and their topic id, so it remembers how the last of each is spelled.
+type encoder struct {
+	second   int64
+	timeText []byte
+	id       [16]byte
+	idText   []byte
 }
 
-func appendMembers(dst []byte, fields offsetlog.Fields) []byte {
+// timeJSON is valid until the next call.
+func (e *encoder) timeJSON(millis int64) []byte {
+	if millis < 0 {
+		return nil
+	}
+	if millis/1000 != e.second || e.timeText == nil {
+		e.second, e.timeText = millis/1000, format.UnixMillis(millis).AppendJSON(e.timeText[:0])
+	}
+	digits := e.timeText[len(e.timeText)-len(`000Z"`):]
+	digits[0], digits[1], digits[2] = byte('0'+millis/100%10), byte('0'+millis/10%10), byte('0'+millis%10)
+	return e.timeText
+}
+
+// uuid is valid until the next call.
+func (e *encoder) uuid(raw string) []byte {
+	if id := [16]byte(bytesOf(raw)); id != e.id || e.idText == nil {
+		e.id, e.idText = id, base64.RawURLEncoding.AppendEncode(e.idText[:0], bytesOf(raw))
+	}
+	return e.idText
+}
+
+// appendObject appends fields as a JSON object. Their names need no escaping.
+func (e *encoder) appendObject(dst []byte, fields offsetlog.Fields) []byte {
+	return append(e.appendMembers(append(dst, '{'), fields), '}')
+}
+
+func (e *encoder) appendMembers(dst []byte, fields offsetlog.Fields) []byte {
 	for i := 0; i < len(fields); i++ {
 		field := &fields[i]
 		if i > 0 {
@@ -28,17 +58,17 @@ func appendMembers(dst []byte, fields offsetlog.Fields) []byte {
 		case offsetlog.Number:
 			dst = format.AppendInt(dst, field.Int)
 		case offsetlog.Time:
-			dst = format.UnixMillis(field.Int).AppendJSON(dst)
+			dst = append(dst, e.timeJSON(field.Int)...)
 		case offsetlog.String:
 			dst = format.AppendJSONString(dst, field.Text)
 		case offsetlog.Bytes:
 			dst = append(base64.StdEncoding.AppendEncode(append(dst, '"'), bytesOf(field.Text)), '"')
 		case offsetlog.UUID:
-			dst = append(appendUUID(append(dst, '"'), bytesOf(field.Text)), '"')
+			dst = append(append(append(dst, '"'), e.uuid(field.Text)...), '"')
 		case offsetlog.Object:
-			dst = appendObject(dst, fields[i+1:][:field.Span])
+			dst = e.appendObject(dst, fields[i+1:][:field.Span])
 		case offsetlog.List:
-			dst = append(appendMembers(append(dst, '['), fields[i+1:][:field.Span]), ']')
+			dst = append(e.appendMembers(append(dst, '['), fields[i+1:][:field.Span]), ']')
 		}
 		i += int(field.Span)
 	}
@@ -47,7 +77,7 @@ func appendMembers(dst []byte, fields offsetlog.Fields) []byte {
 
 // appendSummary appends name=value for each top-level field that says
 // something in a few words. A list of objects shows its length.
-func appendSummary(dst []byte, fields offsetlog.Fields) []byte {
+func (e *encoder) appendSummary(dst []byte, fields offsetlog.Fields) []byte {
 	for field, content := range fields.All() {
 		if field.Kind == offsetlog.Null || field.Kind == offsetlog.Time || field.Kind == offsetlog.Object ||
 			field.Kind == offsetlog.String && field.Text == "" {
@@ -61,9 +91,9 @@ func appendSummary(dst []byte, fields offsetlog.Fields) []byte {
 		case field.Kind == offsetlog.String:
 			dst = append(dst, field.Text...)
 		case field.Kind != offsetlog.List:
-			dst = appendMembers(dst, offsetlog.Fields{{Kind: field.Kind, Int: field.Int, Text: field.Text}})
+			dst = e.appendMembers(dst, offsetlog.Fields{{Kind: field.Kind, Int: field.Int, Text: field.Text}})
 		case len(content) > 0 && content[0].Kind != offsetlog.Object:
-			dst = append(appendMembers(append(dst, '['), content), ']')
+			dst = append(e.appendMembers(append(dst, '['), content), ']')
 		default:
 			var items int64
 			for range content.All() {
@@ -74,8 +104,6 @@ func appendSummary(dst []byte, fields offsetlog.Fields) []byte {
 	}
 	return dst
 }
-
-func appendUUID(dst, id []byte) []byte { return base64.RawURLEncoding.AppendEncode(dst, id) }
 
 // bytesOf and view convert without copying, for values that are used up at once.
 func bytesOf(text string) []byte { return unsafe.Slice(unsafe.StringData(text), len(text)) }

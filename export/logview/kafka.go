@@ -49,7 +49,7 @@ func (p *kafkaPrinter) Write(rendered []byte) (int, error) {
 }
 
 func (p *kafkaPrinter) Renderer() func([]byte, *offsetlog.Record) []byte {
-	render := appendKafkaJSON
+	render := new(encoder).appendKafkaJSON
 	if p.out.Kind == KafkaText {
 		render = appendKafkaText
 	}
@@ -91,7 +91,7 @@ func appendKafkaText(dst []byte, r *offsetlog.Record) []byte {
 	return append(appendNumber(dst, ", expireTimestamp=Some(", c.ExpireTime), "))"...)
 }
 
-func appendKafkaJSON(dst []byte, r *offsetlog.Record) []byte {
+func (e *encoder) appendKafkaJSON(dst []byte, r *offsetlog.Record) []byte {
 	c := &r.Commit
 	dst = appendNumber(dst, `{"key":{"type":`, int64(r.KeyType))
 	dst = appendJacksonString(dst, `,"data":{"group":`, r.Group)
@@ -111,7 +111,7 @@ func appendKafkaJSON(dst []byte, r *offsetlog.Record) []byte {
 		dst = appendNumber(dst, `,"expireTimestamp":`, c.ExpireTime)
 	}
 	if c.TopicID.Known() {
-		dst = append(appendUUID(append(dst, `,"topicId":"`...), c.TopicID[:]), '"')
+		dst = append(append(append(dst, `,"topicId":"`...), e.uuid(view(c.TopicID[:]))...), '"')
 	}
 	return append(dst, "}}}"...)
 }

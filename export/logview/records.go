@@ -18,7 +18,7 @@ func Decode(ctx context.Context, out format.Output, log *offsetlog.Log, decoding
 	if out.Kind == KafkaText || out.Kind == KafkaJSON {
 		return decodeAsKafka(ctx, out, log, decoding, fault)
 	}
-	printer := recordPrinter{Stream: format.NewStream(out, "records", recordColumns(out.Kind)), fault: fault}
+	printer := &recordPrinter{Stream: format.NewStream(out, "records", recordColumns(out.Kind)), fault: fault}
 	err = log.Decode(ctx, decoding, printer)
 	if err != nil && !errors.Is(err, context.Canceled) {
 		return nil, err
@@ -26,17 +26,26 @@ func Decode(ctx context.Context, out format.Output, log *offsetlog.Log, decoding
 	if closeErr := printer.Close(); closeErr != nil {
 		return nil, closeErr
 	}
-	return nil, err
+	if !printer.printed && out.Kind.ForPeople() {
+		notes = append(notes, "no record matched")
+	}
+	return notes, err
 }
 
 type recordPrinter struct {
 	*format.Stream[recordRow]
-	fault func(error)
+	fault   func(error)
+	printed bool
 }
 
-func (p recordPrinter) Fault(err error) { p.fault(err) }
+func (p *recordPrinter) Fault(err error) { p.fault(err) }
 
-func (p recordPrinter) Renderer() func([]byte, *offsetlog.Record) []byte {
+func (p *recordPrinter) Write(rendered []byte) (int, error) {
+	p.printed = p.printed || len(rendered) > 0
+	return p.Stream.Write(rendered)
+}
+
+func (p *recordPrinter) Renderer() func([]byte, *offsetlog.Record) []byte {
 	row := new(recordRow)
 	return func(dst []byte, r *offsetlog.Record) []byte {
 		row.Record = r
@@ -47,6 +56,7 @@ func (p recordPrinter) Renderer() func([]byte, *offsetlog.Record) []byte {
 // recordRow is a record, and room to build one cell.
 type recordRow struct {
 	*offsetlog.Record
+	encoder
 	cell []byte
 }
 
@@ -55,10 +65,16 @@ type recordColumn = format.Column[recordRow]
 // recordColumns nests the key and the value in JSON. Tables and CSV spread a
 // commit over columns instead, since that is what people sort and filter by.
 func recordColumns(kind format.Kind) []recordColumn {
+	nested := kind == format.JSON || kind == format.JSONL
 	columns := []recordColumn{
 		{Header: "LOG", Key: "log_partition", Identifier: true, Drop: 2, Value: func(r *recordRow) format.Value { return format.IntOrNull(r.LogPartition) }},
 		{Header: "LOG-OFFSET", Key: "log_offset", Identifier: true, Drop: 2, Value: func(r *recordRow) format.Value { return format.Int(r.LogOffset) }},
-		{Header: "TIME", Key: "timestamp", Value: func(r *recordRow) format.Value { return format.UnixMillis(r.Timestamp) }},
+		{Header: "TIME", Key: "timestamp", Value: func(r *recordRow) format.Value {
+			if nested {
+				return format.RawJSON(r.timeJSON(r.Timestamp))
+			}
+			return r.timeCell(r.Timestamp)
+		}},
 		{Header: "TYPE", Key: "type", Shrink: true, Value: func(r *recordRow) format.Value { return format.Text(r.Type) }},
 		{Header: "KEY-TYPE", Key: "key_type", Wide: true, Value: func(r *recordRow) format.Value { return format.IntOrNull(r.KeyType) }},
 		{Header: "VERSION", Key: "value_version", Wide: true, Value: func(r *recordRow) format.Value { return format.IntOrNull(r.ValueVersion) }},
@@ -67,7 +83,7 @@ func recordColumns(kind format.Kind) []recordColumn {
 		{Header: "PRODUCER", Key: "producer_id", Wide: true, Identifier: true, Value: func(r *recordRow) format.Value { return format.IntOrNull(r.ProducerID) }},
 	}
 	failure := recordColumn{Key: "error", Value: func(r *recordRow) format.Value { return format.Error(r.Err) }}
-	if kind == format.JSON || kind == format.JSONL {
+	if nested {
 		return append(columns, recordColumn{Key: "key", Value: keyValue}, recordColumn{Key: "value", Value: valueValue}, failure)
 	}
 	return slices.Concat(columns, commitColumns(), []recordColumn{
@@ -91,7 +107,7 @@ func commitColumns() []recordColumn {
 		}},
 		{Key: "metadata", Value: func(r *recordRow) format.Value { return nullUnless(r.hasPosition(), format.Text(r.Commit.Metadata)) }},
 		{Key: "commit_timestamp", Value: func(r *recordRow) format.Value {
-			return nullUnless(r.hasPosition(), format.UnixMillis(r.Commit.CommitTime))
+			return nullUnless(r.hasPosition(), r.timeCell(r.Commit.CommitTime))
 		}},
 		{Key: "expire_timestamp", Value: func(r *recordRow) format.Value {
 			return nullUnless(r.hasPosition(), format.UnixMillis(r.Commit.ExpireTime))
@@ -100,8 +116,7 @@ func commitColumns() []recordColumn {
 			if !r.hasPosition() || !r.Commit.TopicID.Known() {
 				return format.Null()
 			}
-			r.cell = appendUUID(r.cell[:0], r.Commit.TopicID[:])
-			return format.Text(view(r.cell))
+			return format.Text(view(r.uuid(view(r.Commit.TopicID[:]))))
 		}},
 	}
 }
@@ -118,6 +133,13 @@ func (r *recordRow) unless(shownElsewhere bool, value func(*recordRow) format.Va
 		return format.Null()
 	}
 	return value(r)
+}
+
+func (r *recordRow) timeCell(millis int64) format.Value {
+	if quoted := r.timeJSON(millis); quoted != nil {
+		return format.Text(view(quoted[1 : len(quoted)-1]))
+	}
+	return format.Null()
 }
 
 func (r *recordRow) hasPosition() bool { return r.IsCommit && !r.Tombstone && r.Err == nil }
@@ -140,7 +162,7 @@ func transactionValue(r *recordRow) format.Value {
 }
 
 func keyValue(r *recordRow) format.Value {
-	r.cell = appendObject(r.cell[:0], r.Key)
+	r.cell = r.appendObject(r.cell[:0], r.Key)
 	return format.RawJSON(r.cell)
 }
 
@@ -148,7 +170,7 @@ func valueValue(r *recordRow) format.Value {
 	if r.Tombstone {
 		return format.Null()
 	}
-	r.cell = appendObject(r.cell[:0], r.Value)
+	r.cell = r.appendObject(r.cell[:0], r.Value)
 	return format.RawJSON(r.cell)
 }
 
@@ -167,17 +189,17 @@ func (r *recordRow) detail(whole bool) format.Value {
 		r.cell = fmt.Append(r.cell, r.Err, ";")
 	}
 	if !r.IsCommit {
-		r.cell = appendSummary(r.cell, r.Key)
+		r.cell = r.appendSummary(r.cell, r.Key)
 	}
 	switch {
 	case r.Tombstone:
 		return format.Text(view(r.cell)).Styled(format.Yellow)
 	case whole && len(r.cell) > 0:
-		r.cell = appendObject(append(r.cell, ' '), r.Value)
+		r.cell = r.appendObject(append(r.cell, ' '), r.Value)
 	case whole:
-		r.cell = appendObject(r.cell, r.Value)
+		r.cell = r.appendObject(r.cell, r.Value)
 	default:
-		r.cell = appendSummary(r.cell, r.Value)
+		r.cell = r.appendSummary(r.cell, r.Value)
 	}
 	return format.Text(view(r.cell))
 }

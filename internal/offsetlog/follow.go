@@ -30,19 +30,24 @@ func (pipe *pipeline) follow(ctx context.Context) error {
 			cursors = append(cursors, cluster.Cursor{TopicPartition: logPartition(p.number), Offset: p.end})
 		}
 	}
-	failing := false
+	failing, options := false, cluster.FetchOptions{PartitionBytes: smallFetch, BrokerBytes: 4 * largeFetch}
 	for {
 		if err := pipe.printer.Flush(); err != nil {
 			return err
 		}
 		var failure error
-		for i, fetched := range pipe.log.client.Fetch(ctx, cursors, cluster.FetchOptions{PartitionBytes: smallFetch, BrokerBytes: 4 * largeFetch, Wait: followWait}) {
+		answers := pipe.log.client.Fetch(ctx, cursors, options)
+		options.Wait = followWait
+		for i, fetched := range answers {
 			s := scanner{partition: partitions[i], fault: pipe.printer.Fault, visit: func(run segment.Run) error {
 				return w.do(ctx, &job{partition: partitions[i], run: run})
 			}}
 			var err error
 			if cursors[i].Offset, err = s.accept(fetched.Batches, cursors[i].Offset); err != nil {
 				return err
+			}
+			if len(fetched.Batches) > 0 && cursors[i].Offset < fetched.HighWatermark {
+				options.Wait = 0 // A quiet broker must not hold up a busy one.
 			}
 			if fetched.Err != nil {
 				failure = fmt.Errorf("cannot read %s from offset %d on, and will keep trying: %w", partitions[i], cursors[i].Offset, fetched.Err)

@@ -3,6 +3,7 @@ package offsetlog
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 	"unsafe"
 )
 
@@ -88,7 +89,14 @@ func (p *parser) absent(s *spec) {
 }
 
 func (p *parser) add(s *spec, kind Kind, number int64, text string) {
-	p.out = append(p.out, Field{Name: s.name, Kind: kind, Int: number, Text: text})
+	// Filling the field in place is several times faster than appending a copy.
+	at := len(p.out)
+	if at == cap(p.out) {
+		p.out = slices.Grow(p.out, 1)
+	}
+	p.out = p.out[:at+1]
+	f := &p.out[at]
+	f.Name, f.Text, f.Int, f.Span, f.Kind = s.name, text, number, 0, kind
 }
 
 func (p *parser) value(s *spec) {

@@ -210,13 +210,13 @@ func (s *state) doubtful(e *entry) bool {
 	return s.exposed(e) && (e.logOffset < 0 || e.successor < s.coverage.cleanedTo)
 }
 
-// confirm reads a cluster's partition again if a row rests on a surviving
-// commit, since the cleaner may have overtaken the first reading.
+// confirm reads a partition again if a row rests on a surviving commit, since
+// the cleaner may have overtaken the first reading.
 func (l *Log) confirm(ctx context.Context, p *partition, groups offsets.Choice, s *state) error {
 	var again *state
 	for name, g := range s.groups {
 		for tp, e := range g.entries {
-			if l.client == nil || !s.exposed(e) || s.doubtful(e) {
+			if !s.exposed(e) || s.doubtful(e) {
 				continue
 			}
 			if again == nil {

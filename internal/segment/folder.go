@@ -117,40 +117,62 @@ func (f *Folder) end() (logEnd, error) {
 	return logEnd{epoch: -1}, nil
 }
 
-// Merge makes one log of the replicas of a partition. It is the replica that
-// got furthest, after any earlier segments that only another one has.
-func Merge(replicas []Folder) (Folder, error) {
-	if len(replicas) == 1 {
-		return replicas[0], nil
-	}
-	type ranked struct {
-		Folder
-		end logEnd
-	}
-	ranking := make([]ranked, len(replicas))
-	for i, replica := range replicas {
-		end, err := replica.end()
-		if err != nil {
-			return Folder{}, err
+// firstDamage reads the whole folder, and returns nil if it is sound.
+func (f *Folder) firstDamage() error {
+	buffer := make([]byte, RunSize)
+	return f.Scan(-1, func() []byte { return buffer }, func(_ Run, damage *Damage) error {
+		if damage != nil {
+			return damage
 		}
-		ranking[i] = ranked{replica, end}
+		return nil
+	})
+}
+
+type replica struct {
+	Folder
+	end logEnd
+}
+
+// Merge makes one log of the replicas of a partition. It is the replica that
+// got furthest, after any earlier segments that only another one has. A damaged
+// replica gives way to a sound one that got as far, and notes say so.
+func Merge(folders []Folder) (merged Folder, notes []string, err error) {
+	if len(folders) == 1 {
+		return folders[0], nil, nil
 	}
-	slices.SortStableFunc(ranking, func(a, b ranked) int {
+	replicas := make([]replica, len(folders))
+	for i, folder := range folders {
+		replicas[i].Folder = folder
+		if replicas[i].end, err = folder.end(); err != nil {
+			return Folder{}, nil, err
+		}
+	}
+	slices.SortStableFunc(replicas, func(a, b replica) int {
 		return cmp.Or(cmp.Compare(b.end.epoch, a.end.epoch), cmp.Compare(b.end.offset, a.end.offset), cmp.Compare(b.Size(), a.Size()))
 	})
-	merged := ranking[0].Folder
-	for _, other := range ranking[1:] {
-		start := merged.Files[0].BaseOffset
-		if other.end.offset < start {
-			continue // what lies between the two is unknown, and may have deleted its keys
+	for len(replicas) > 1 && replicas[1].end == replicas[0].end {
+		damage := replicas[0].firstDamage()
+		if damage == nil {
+			break
 		}
-		var earlier []File
-		for _, file := range other.Files {
-			if file.until = start; file.BaseOffset >= 0 && file.BaseOffset < start {
-				earlier = append(earlier, file)
-			}
-		}
-		merged.Files = append(earlier, merged.Files...)
+		notes, replicas = append(notes, fmt.Sprintf("used another replica instead of %v", damage)), replicas[1:]
 	}
-	return merged, nil
+	merged = replicas[0].Folder
+	for _, other := range replicas[1:] {
+		merged.Files = append(other.before(merged.Files[0].BaseOffset), merged.Files...)
+	}
+	return merged, notes, nil
+}
+
+// before gives the part of a replica that leads up to an offset.
+func (r replica) before(offset int64) (files []File) {
+	if r.end.offset < offset {
+		return nil // What lies between is unknown, and may have deleted its keys.
+	}
+	for _, file := range r.Files {
+		if file.until = offset; file.BaseOffset >= 0 && file.BaseOffset < offset {
+			files = append(files, file)
+		}
+	}
+	return files
 }

@@ -101,7 +101,7 @@ func scanPaths(t *testing.T, paths ...string) (got reading) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	merged, err := Merge(folders)
+	merged, _, err := Merge(folders)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -135,6 +135,9 @@ func TestFolders(t *testing.T) {
 		}, want: []int64{0, 1}},
 		"a later epoch beats a diverged tail": {files: map[string][]byte{
 			"a/t-0/" + first: batchesAt(0, 0, 1, 2), "b/t-0/" + first: slices.Concat(batchAt(0, 0), batchAt(1, 1)),
+		}, want: []int64{0, 1}},
+		"a sound replica stands in for a damaged one": {files: map[string][]byte{
+			"a/t-0/" + first: slices.Concat(make([]byte, 200), batchAt(1, 0)), "b/t-0/" + first: batchesAt(0, 0, 1),
 		}, want: []int64{0, 1}},
 		"another replica supplies the start": {files: map[string][]byte{
 			"a/t-0/" + first: batchesAt(0, 0, 1, 2), "b/t-0/" + second: batchesAt(0, 2, 3),

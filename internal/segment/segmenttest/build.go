@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -49,7 +50,7 @@ func (b Batch) Bytes() []byte {
 		body := record.AppendTo(nil)[1:] // after the length, which is still 0
 		batch.Records = append(binary.AppendVarint(batch.Records, int64(len(body))), body...)
 	}
-	if compressor, _ := kgo.DefaultCompressor(b.Codec); compressor != nil {
+	if compressor := compressorFor(b.Codec); compressor != nil {
 		records, codec := compressor.Compress(new(bytes.Buffer), batch.Records)
 		batch.Records, batch.Attributes = records, int16(codec)
 	}
@@ -60,11 +61,24 @@ func (b Batch) Bytes() []byte {
 	if b.Control {
 		batch.Attributes |= 0x20
 	}
-	return Seal(batch.AppendTo(nil))
+	return seal(batch.AppendTo(nil))
 }
 
-// Seal sets the length and the checksum of an encoded batch.
-func Seal(batch []byte) []byte {
+// compressors are kept, since making one costs far more than a batch.
+var compressors sync.Map
+
+func compressorFor(codec kgo.CompressionCodec) kgo.Compressor {
+	kept, found := compressors.Load(codec)
+	if !found {
+		kept, _ = kgo.DefaultCompressor(codec)
+		compressors.Store(codec, kept)
+	}
+	compressor, _ := kept.(kgo.Compressor)
+	return compressor
+}
+
+// seal sets the length and the checksum of an encoded batch.
+func seal(batch []byte) []byte {
 	binary.BigEndian.PutUint32(batch[8:], uint32(len(batch)-12))
 	binary.BigEndian.PutUint32(batch[17:], crc32.Checksum(batch[21:], crc32.MakeTable(crc32.Castagnoli)))
 	return batch
