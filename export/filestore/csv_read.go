@@ -276,7 +276,8 @@ func isDigits(text string) bool { return text != "" && strings.Trim(text, "01234
 // damaged row, since skipping one would leave a partition behind in silence.
 func (s *Store) checkTitles(start csvStart) error {
 	for _, title := range start.titles {
-		if start.layout.header == nil && s.mayBeRow(title.cells) {
+		rowLike := len(title.cells) >= 3 && slices.ContainsFunc(title.cells, isDigits)
+		if rowLike || start.layout.header == nil && s.mayBeRow(title.cells) {
 			return s.errorAt(title.at, "%w", whyNoRow(title.cells, !s.nameless))
 		}
 		s.notes = append(s.notes, s.place(title.at)+" is taken as a title and skipped")
@@ -293,8 +294,8 @@ func (s *Store) mayBeRow(cells []string) bool {
 	if len(words) == 0 {
 		return false
 	}
-	if slices.ContainsFunc(s.rows, func(r row) bool { return r.group == words[0] || r.Topic == words[0] }) && len(words) == 1 {
-		return true
+	if len(words) == 1 {
+		return slices.ContainsFunc(s.rows, func(r row) bool { return r.group == words[0] || r.Topic == words[0] })
 	}
 	return len(words) <= 4 && slices.ContainsFunc(words[1:], isDigits)
 }

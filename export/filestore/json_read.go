@@ -16,8 +16,10 @@ import (
 // and the newest that it reads.
 const Version = 1
 
+// looksLikeJSON tells JSON, even when cut off, from CSV whose first group starts with a bracket.
 func looksLikeJSON(body string) bool {
-	return body[0] == '{' || body[0] == '[' && strings.HasSuffix(body, "]")
+	first, last := body[0], body[len(body)-1]
+	return first == '{' && (last == '}' || strings.HasPrefix(strings.TrimSpace(body[1:]), `"`)) || first == '[' && last == ']'
 }
 
 // document is the top-level members of a JSON file. It is scanned with gjson,

@@ -1,0 +1,306 @@
+package cmd
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"pgregory.net/rapid"
+)
+
+// writable is a cluster on which billing stands at 5, 6 and nowhere in three
+// partitions of ten records. The first starts at 3.
+type writable struct {
+	fake
+	folder string
+}
+
+func startWritable(t *testing.T) writable {
+	t.Helper()
+	w := writable{fake: startFake(t), folder: t.TempDir()}
+	w.topic("orders", 10, 10, 10)
+	w.must(w.DeleteRecords("orders", 0, 3))
+	var commits kadm.Offsets
+	commits.Add(kadm.Offset{Topic: "orders", Partition: 0, At: 5, Metadata: "state"})
+	commits.Add(kadm.Offset{Topic: "orders", Partition: 1, At: 6, LeaderEpoch: -1})
+	w.must(kadm.NewClient(w.Client).CommitAllOffsets(t.Context(), "billing", commits))
+	return w
+}
+
+const firstState = `0=5/0/state 1=6/-1/`
+
+// run takes a command line without quotes, and keeps its backups apart.
+func (w writable) run(line string, more ...string) result {
+	w.t.Helper()
+	return w.kgroups(slices.Concat(strings.Fields(line), more, []string{"--backup-dir", w.folder})...)
+}
+
+func (w writable) execute(line string, more ...string) (backup string) {
+	w.t.Helper()
+	var plan struct{ Backup string }
+	w.run(line, append(more, "--execute", "-o", "json")...).wantExit(0).decode(&plan)
+	return plan.Backup
+}
+
+// state spells a group's commits as partition=offset/epoch/metadata.
+func (w writable) state(group string) string {
+	w.t.Helper()
+	fetched, _ := kadm.NewClient(w.Client).FetchOffsets(w.t.Context(), group) // An unknown group has none.
+	var commits []string
+	for _, o := range fetched.Sorted() {
+		commits = append(commits, fmt.Sprintf("%d=%d/%d/%s", o.Partition, o.At, o.LeaderEpoch, o.Metadata))
+	}
+	return strings.Join(commits, " ")
+}
+
+func (w writable) wantState(group, want string) {
+	w.t.Helper()
+	if got := w.state(group); got != want {
+		w.t.Fatalf("%s holds %q; want %q", group, got, want)
+	}
+}
+
+func (w writable) file(text string) string {
+	w.t.Helper()
+	path := filepath.Join(w.t.TempDir(), "offsets")
+	w.must(os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func TestPreviewShowsEachRowAndChangesNothing(t *testing.T) {
+	w := startWritable(t)
+	const header = "GROUP TOPIC PARTITION OLD-OFFSET NEW-OFFSET REPLAYED SKIPPED NOTES"
+	w.run("reset billing -t orders --to-offset 02").wantExit(0).wantLines(header,
+		"billing orders 0 5 3 2 0 2 clamped to log start; metadata dropped",
+		"billing orders 1 6 2 4 0 -",
+		"billing orders 2 - 2 - - new commit",
+	).wantStderr("6 records replayed, 0 skipped", "nothing was changed", "no member has ever joined", w.Address())
+	w.run("reset billing -t orders:1-2 --to-current").wantExit(0).wantLines(header,
+		"billing orders 1 6 6 0 0 -",
+		"billing orders 2 - 10 - - no commit to keep: log end; new commit",
+	)
+	w.run("reset billing --all-topics --shift-by 9223372036854775807").wantExit(0).wantStderr("9 skipped", "no commit: billing orders:2")
+	w.run("reset billing -t orders:1 --to-datetime 2100-01-01T01:00+01:00").wantExit(0).wantLines(header,
+		"billing orders 1 6 10 0 4 no record since then: log end",
+	).wantStderr("2100-01-01T00:00:00Z (UTC)", "in the future", "would be refused", "--allow-skip")
+	w.run("reset billing -t orders --shift-by 1").wantExit(3).wantStderr("orders:2: there is no commit to shift")
+	w.wantState("billing", firstState)
+	if entries, _ := os.ReadDir(w.folder); len(entries) > 0 {
+		t.Errorf("previews left %v", entries)
+	}
+}
+
+func TestWritesThatAreWrongOrRefusedChangeNothing(t *testing.T) {
+	w := startWritable(t)
+	for _, test := range []struct {
+		line, file string
+		code       int
+		says       string
+	}{
+		{"reset billing --to-earliest", "", 2, "say which partitions"},
+		{"reset billing --all-topics", "", 2, "say where to"},
+		{"reset billing --all-topics --to-latest=false", "", 2, "say where to"},
+		{"reset --all-topics --to-earliest", "", 2, "no group was chosen"},
+		{"reset billing --all-topics -t orders --to-earliest", "", 2, "cannot be combined"},
+		{"reset billing --all-topics --to-earliest --to-latest", "", 2, "cannot be combined"},
+		{"reset billing --all-topics --to-earliest --dry-run", "", 2, "cannot be combined"},
+		{"reset billing --all-topics --to-earliest --store=", "", 2, "empty"},
+		{"reset billing --all-topics --to-datetime 2027-02-30T00:00Z", "", 2, "does not exist"},
+		{"reset billing --all-topics --to-datetime 1798882200", "", 2, "looks like seconds"},
+		{"reset billing --from kafka: --as-of 2027-01-01T00:00Z", "", 2, "needs the log: store"},
+		{"reset billing --from zookeeper://u:secret@h", "", 2, "no such kind of store"},
+		{"delete-offsets billing", "", 2, "say which partitions"},
+		{"undo", "", 2, "may be a colleague's"},
+		{"undo 20270102T101500.000000Z", "", 1, "there is no backup"},
+		{"undo", "orders,0,4\n", 1, "no plan"},
+		{"reset billing -t order --to-earliest", "", 1, `the topic "order" does not exist`},
+		{"reset billing -t orders:1,3 --to-earliest", "", 1, "has no partition 3"},
+		{"reset billing biling --all-topics --to-earliest", "", 1, `did you mean "billing"`},
+		{"reset --match nothing --all-topics --to-earliest", "", 1, "no group matches"},
+		{"delete billing biling", "", 1, "does not exist"},
+		{"reset billing --from group:nobody", "", 1, "group:nobody: group does not exist"},
+		{"reset billing --from", "orders,0,4\n\nordres,1,4\n", 1, `line 3: the topic "ordres" does not exist`},
+		{"reset billing --from-file", "orders,0,4\norders,7,4\n", 1, `line 2: the topic "orders" has no partition 7`},
+		{"reset billing --from", "other,orders,0,4\n", 1, "it has other, and --from-group"},
+		{"reset billing -t orders:0 -t clicks --from", "orders,0,4\n", 1, `topic "clicks"`},
+		{"reset --all-groups --from", "orders,0,4\n", 1, "has no group names"},
+		{"reset billing biling -t orders --to-earliest", "", 4, "--create"},
+		{"reset billing -t orders --shift-by 1", "", 4, "no commit to shift"},
+		{"reset billing -t orders --by-duration PT0S --force", "", 4, "--allow-skip"},
+		{"reset billing --force --from", "orders,0,4\norders,1,11\n", 4, "--clamp"},
+		{"reset billing --force --from", `{"orders":{"0":4,"1":-1}}`, 4, `Spark's "latest"`},
+		{"reset --all-groups --force --from", `{"version":1,"gaps":[{"error":"down"}],"offsets":[{"group":"billing","topic":"orders","partition":0,"offset":4}]}`, 4, "partial export"},
+		{"reset billing -t orders --to-earliest --store group:billing", "", 4, "read-only"},
+	} {
+		var file []string
+		if test.file != "" {
+			file = []string{w.file(test.file)}
+		}
+		got := w.run(test.line, append(file, "--execute")...).wantExit(test.code).wantStderr(test.says)
+		if strings.Contains(got.stderr, "secret") {
+			t.Errorf("a password was repeated: %v", got)
+		}
+		w.wantState("billing", firstState)
+	}
+	w.run("undo --list -o csv").wantLines("id,created_at,user,cluster_id,store,action,groups,description")
+}
+
+func TestEpochAndMetadataStayOnlyWithTheirOffset(t *testing.T) {
+	w := startWritable(t)
+	snapshot := w.file(w.kgroups("export", "billing").wantExit(0).stdout)
+	w.execute("reset billing --all-topics --to-current")
+	w.execute("reset billing --from", w.file("orders,0,5"))
+	w.wantState("billing", firstState)
+	w.execute("reset billing --all-topics --shift-by 1")
+	w.wantState("billing", "0=6/-1/ 1=7/-1/")
+	w.execute("reset billing --from", snapshot)
+	w.wantState("billing", firstState)
+	w.execute("reset twin --create --from-group billing --from", snapshot)
+	w.wantState("twin", firstState)
+
+	w.must(w.DeleteRecords("orders", 0, 7))
+	w.run("reset billing -t orders:0,2 --execute --from", snapshot).wantExit(0).wantStderr("gets 7 instead of 5", "does not cover", "billing orders:2")
+	w.wantState("billing", "0=7/-1/ 1=6/-1/")
+}
+
+func TestSavedPlanAppliesOnceAndAsReviewed(t *testing.T) {
+	w := startWritable(t)
+	plan := w.file(w.run("reset billing --all-topics --shift-by 2 -o json").wantExit(0).stdout)
+	w.execute("reset -t orders:0 --from", plan)
+	w.execute("reset --from", plan)
+	w.run("reset --execute --from", plan).wantExit(0).wantStderr("nothing to change")
+	w.wantState("billing", "0=7/-1/ 1=8/-1/")
+
+	w.commit("billing", "orders", 9)
+	w.run("reset --execute --from", plan).wantExit(4).wantStderr("holds 9 instead of 5", "--force")
+	w.run("undo --execute", plan).wantExit(4).wantStderr("holds 9 instead of 7")
+	w.execute("undo --force", plan)
+	w.wantState("billing", firstState)
+}
+
+func TestSavedPlanKeepsItsGuards(t *testing.T) {
+	w := startWritable(t)
+	for flag, line := range map[string]string{
+		"--allow-skip": "reset billing -t orders:1 --by-duration 0s",
+		"--create":     "reset fresh -t orders --to-latest",
+	} {
+		w.run("reset --execute --from", w.file(w.run(line+" -o json").stdout)).wantExit(4).wantStderr(flag)
+		w.execute("reset --from", w.file(w.run(line+" -o json "+flag).stdout))
+	}
+	// The row that could not be planned has no new offset, which is not an order to remove one.
+	broken := w.file(w.run("reset billing -t orders --shift-by -1 -o json").wantExit(3).stdout)
+	w.commit("billing", "orders", -1, -1, 4)
+	w.run("reset --execute --force --from", broken).wantExit(4).wantStderr("when the plan was made")
+
+	deletion := w.file(w.run("delete billing -o json").stdout)
+	w.topic("clicks", 1)
+	w.commit("billing", "clicks", 1)
+	before := w.state("billing")
+	w.run("reset --execute --from", deletion).wantExit(4).wantStderr("clicks:0")
+	w.execute("undo", w.execute("reset --force --from", deletion))
+	w.wantState("billing", before)
+}
+
+func TestBareUndoPreviewsThisClustersLatestWrite(t *testing.T) {
+	w := startWritable(t)
+	w.execute("reset billing -t orders:0 --to-latest")
+	latest := w.execute("reset billing -t orders:1 --to-latest")
+	elsewhere := writable{fake: startFake(t, kfake.ClusterID("elsewhere")), folder: w.folder}
+	elsewhere.topic("orders", 10, 10)
+	elsewhere.run("undo").wantExit(1).wantStderr("no backup of a write to this cluster")
+	elsewhere.execute("reset billing -t orders --to-latest --create")
+	elsewhere.run("undo --execute", latest).wantExit(4).wantStderr("another cluster")
+
+	w.run("undo").wantExit(0).wantStderr("kgroups undo "+latest+" --execute", "reset --to-latest").
+		wantLines("GROUP TOPIC PARTITION OLD-OFFSET NEW-OFFSET REPLAYED SKIPPED", "billing orders 1 10 6 4 0")
+	var listed struct{ Backups []struct{ ID string } }
+	if w.run("undo --list -o json").decode(&listed); len(listed.Backups) != 3 || listed.Backups[1].ID != latest {
+		t.Errorf("listed %v", listed)
+	}
+}
+
+func TestUndoLeavesOutADeletedTopicOnlyWhenForced(t *testing.T) {
+	w := startWritable(t)
+	w.topic("clicks", 1)
+	w.commit("billing", "clicks", 1)
+	id := w.execute("delete billing")
+	w.must(w.DeleteTopic("clicks"))
+	w.run("undo --execute", id).wantExit(4).wantStderr("a topic is gone")
+	w.run("undo --execute --force", id).wantExit(3)
+	w.wantState("billing", firstState)
+}
+
+func TestBrokerRefusals(t *testing.T) {
+	w := startWritable(t)
+	const write = "reset billing --all-topics --to-latest --execute --timeout 1s"
+	commit := []kmsg.Key{kmsg.OffsetCommit}
+
+	fault := w.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Partitions: []int32{1}, Err: kerr.LeaderNotAvailable, Count: -1})
+	w.run(write).wantExit(4).wantStderr("orders:1: partition has no leader")
+	fault.Remove()
+	w.Fault(kfake.Fault{Keys: commit, Err: kerr.GroupAuthorizationFailed})
+	w.run(write).wantExit(1).wantStderr("nothing was written", `the ACL Read on group "billing"`)
+	w.wantState("billing", firstState)
+
+	w.Fault(kfake.Fault{Keys: commit, Partitions: []int32{1}, Err: kerr.TopicAuthorizationFailed})
+	w.run(write).wantExit(3).wantStderr("billing orders:1: not authorized", "to undo")
+	w.wantState("billing", "0=10/-1/ 1=6/-1/")
+	w.Fault(kfake.Fault{Keys: commit, Partitions: []int32{1}, Err: kerr.NotCoordinator})
+	w.run(write).wantExit(0)
+	w.wantState("billing", "0=10/-1/ 1=10/-1/")
+}
+
+func TestTwoWritesAtOnceNeverLoseOneInSilence(t *testing.T) {
+	w := startWritable(t)
+	w.ControlKey(kmsg.OffsetCommit.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		w.SleepControl(func() { time.Sleep(100 * time.Millisecond) })
+		return nil, nil, false
+	})
+	var codes [2]int
+	var writers sync.WaitGroup
+	for i := range codes {
+		writers.Go(func() { codes[i] = w.run("reset billing -t orders:1 --shift-by 1 --execute").code })
+	}
+	writers.Wait()
+	slices.Sort(codes[:])
+	w.wantState("billing", map[[2]int]string{{0, 4}: "0=5/0/state 1=7/-1/", {0, 0}: "0=5/0/state 1=8/-1/"}[codes])
+}
+
+func TestAnyWritesUndoneInReverseGiveBackTheFirstState(t *testing.T) {
+	w := startWritable(t)
+	snapshot := w.file(w.kgroups("export", "billing").stdout)
+	writes := []string{
+		"delete %s", "delete-offsets %s -t orders:0,2", "reset %s --create -t orders --to-earliest", "reset %s --create -t orders:1,2 --to-offset 4",
+		"reset %s --all-topics --shift-by 3", "reset %s --create --from group:billing", "reset %s --create --from-group billing --from " + snapshot,
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		var backups []string
+		for range rapid.IntRange(1, 4).Draw(t, "writes") {
+			line := fmt.Sprintf(rapid.SampledFrom(writes).Draw(t, "write"), rapid.SampledFrom([]string{"billing", "twin"}).Draw(t, "group"))
+			if len(backups) > 0 && rapid.IntRange(0, 4).Draw(t, "undo") == 4 {
+				line = "undo --force " + rapid.SampledFrom(backups).Draw(t, "backup")
+			}
+			var plan struct{ Backup string }
+			if got := w.run(line + " --execute -o json"); got.code == 0 {
+				got.decode(&plan)
+			}
+			if plan.Backup != "" {
+				backups = append(backups, plan.Backup)
+			}
+		}
+		for _, id := range slices.Backward(backups) {
+			w.execute("undo", id)
+		}
+		w.wantState("billing", firstState)
+		w.kgroups("list").wantLines("billing")
+	})
+}

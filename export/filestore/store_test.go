@@ -1,0 +1,236 @@
+package filestore
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// load reads a file's offsets; one without group names gives them to "g".
+func load(text string) (*offsets.Snapshot, error) {
+	store, err := Parse("f", strings.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	choice := offsets.Choice{All: true}
+	if store.nameless {
+		choice = offsets.Named("g")
+	}
+	return store.Read(context.Background(), offsets.Query{Choice: choice})
+}
+
+func spell(snapshot *offsets.Snapshot) string {
+	var rows []string
+	for commit := range savedCommits(snapshot) {
+		rows = append(rows, fmt.Sprintf("%s %s=%d", commit.group, commit.TopicPartition, commit.Offset))
+	}
+	return strings.Join(rows, ", ")
+}
+
+func TestFilesAsPeopleSaveThemLoadLikeCleanOnes(t *testing.T) {
+	for name, text := range map[string]string{
+		"four columns":    "g,t,0,5\ng,t,1,6\n\n",
+		"three columns":   "t,1,6\nt,0,5",
+		"BOM and CRLF":    "\ufeffg,t,0,5\r\ng,t,1,6\r\n",
+		"UTF-16":          "\xff\xfe" + strings.Join(strings.Split("t,0,5\nt,1,6", ""), "\x00") + "\x00",
+		"CR":              "t,0,5\rt,1,6\r",
+		"semicolons":      "sep=;\ng;t;0;5\n;;;\ng;t;1;6;\n",
+		"tabs":            "g\tt\t0\t5\n\ng\tt\t1\t6\n",
+		"spaces":          " g , \"t\", 0 , 5 \n \ng,t,1,6.0\n",
+		"title":           "Offsets before the upgrade, of \"g\"\n\ngroup,topic,partition,offset\ng,t,0,5\ng,t,1,6\n",
+		"title alone":     "Saved on 2027-01-02,,\nt,0,5\nt,1,6\n",
+		"header":          "Offset;PARTITION;Group ID;Topic;Remark\n5;0;g;t;\n6;1;g;t;checked\n",
+		"header twice":    "topic,partition,offset\nt,0,5\ntopic,partition,offset\nt,1,6\n",
+		"repeated row":    "t,0,5\nt,1,6\nt,0,5\n",
+		"our plan as CSV": "group,topic,partition,old_offset,new_offset\ng,t,0,1,5\ng,t,1,1,6\n",
+		"Spark":           `{"t":{"1":6,"0":5}}`,
+		"bare snapshot":   "\ufeff" + `{"offsets":[{"partition":0,"offset":"5","group":"g","topic":"t"},{"group":"g","topic":"t","partition":1,"offset":6}],"version":1}`,
+	} {
+		snapshot, err := load(text)
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+		} else if got := spell(snapshot); got != "g t:0=5, g t:1=6" {
+			t.Errorf("%s gives %s", name, got)
+		}
+	}
+}
+
+func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
+	const snapshot, plan = "{\"version\":1,\"offsets\":[\n", "{\"version\":1,\"changes\":[\n"
+	for text, want := range map[string]string{
+		" \n":                        "f is empty",
+		"topic,partition,offset\n":   "f has a header and no rows",
+		"t,0,\nt,1,6":                "line 1: the offset is missing",
+		"t,0":                        "line 1: the offset is missing",
+		"t\nt,1,6":                   `line 1: "t" is no row`,
+		"t 0 5\nt,1,6":               `line 1: "t 0 5" is no row`,
+		"t;0;5\nt,1,6":               "line 2: ",
+		"g,t,0\ng,t,1,6":             "line 1: the offset is missing",
+		"\n\nt,0,5O\nt,1,6":          `line 3: the offset "5O" is not a whole number`,
+		"t,0,5\n\nt,1,1.2E+7":        `line 3: the offset "1.2E+7" is not a whole number`,
+		"t;0;5\nt;1;1.234":           `line 2: the offset "1.234" is not a whole number`,
+		"t,0,5\nt,1,1,234":           "line 2: 4 cells where 3 are expected",
+		"t,0,5\nt,1,-1":              "line 2: the offset -1 is negative",
+		"t,0,5\nt,4294967296,1":      "line 2: the partition \"4294967296\" is too large",
+		"t,0,5\nt,1,6\nt,0,7":        "line 3: t:0 has offset 7 here and 5 on line 1",
+		"t,0,5\n\"t,1,6\nt,2,7":      "line 2: extraneous or missing \"",
+		"Error: it is active\nt,0,5": "line 1: ",
+		"consumer,topic,partition,offset\ng,t,0,5":                        `line 1: unknown column "consumer"`,
+		"topic,partition,offset,new offset\nt,0,5,6":                      "mean the same",
+		"topic,partition,offset\nt,0,\n":                                  "line 2: the offset is missing",
+		"t,0,x\ntopic,partition,offset\nt,1,6":                            "line 1: ",
+		`{"version":2,"offsets":[]}`:                                      "format version 2, and this kgroups reads up to version 1",
+		`{"version":2,"anything":{}}`:                                     "format version 2",
+		`{"offsets":[]}`:                                                  "the version is missing",
+		`{"groups":[]}`:                                                   "no snapshot, no plan",
+		"{\"t\":{\"0\":5,\n\"0\":6}}":                                     "line 2: t:0 has offset 6 here and 5 on line 1",
+		snapshot + `{"group":"g","topic":"t","partition":0`:               "line 2: not valid JSON",
+		snapshot + `{"group":"g","topic":"t","partition":0}]}`:            "line 2: the offset is missing",
+		snapshot + `{"group":"g","offset":1,"offset":2}]}`:                `line 2: "offset" is given twice`,
+		snapshot + `{"group":"g","topic":"t","offset":1}]}`:               "line 2: the partition is missing",
+		plan + `{"group":"g","topic":"t","partition":0,"old_offset":1}]}`: "line 2: the new_offset is missing",
+	} {
+		if snapshot, err := load(text); err == nil {
+			t.Errorf("%q loads as %s; want %q", text, spell(snapshot), want)
+		} else if !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %q; want %q", text, err, want)
+		}
+	}
+}
+
+func TestSparkSentinelsAreErrorsOnTheirRows(t *testing.T) {
+	snapshot, err := load(`{"t":{"0":-2,"1":-1,"2":3}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	commits := snapshot.Groups[0].Commits
+	if !strings.Contains(fmt.Sprint(commits[0].Err), "--to-earliest") || !strings.Contains(fmt.Sprint(commits[1].Err), "--to-latest") || spell(snapshot) != "g t:2=3" {
+		t.Errorf("got %+v", commits)
+	}
+}
+
+func TestVersion1SnapshotStaysReadable(t *testing.T) {
+	store, err := Open("testdata/snapshot-v1.json", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	snapshot, _ := store.Read(t.Context(), offsets.Query{Choice: offsets.Choice{All: true}})
+	first := snapshot.Groups[0].Commits[0]
+	if spell(snapshot) != "billing orders:0=5, billing orders:1=9007199254740993, workers jobs:0=7" ||
+		first.Position != (offsets.Position{Offset: 5, Metadata: "a \"b\"\né"}) || first.TopicID.String() != "p6DP5gr0L9mny9_gp1IRbA" ||
+		snapshot.ClusterID != "MkU3OEVBNTcwNTJENDM2Qg" || snapshot.Groups[1].Type != offsets.Share || len(snapshot.Gaps) != 1 {
+		t.Errorf("got %+v", snapshot)
+	}
+	if whole, _ := store.Read(t.Context(), offsets.Query{Choice: offsets.Named("billing")}); len(whole.Gaps) > 0 {
+		t.Errorf("another group's gap counts against billing: %v", whole.Gaps)
+	}
+	if got := store.Locate("workers", offsets.TopicPartition{Topic: "jobs"}); got != "testdata/snapshot-v1.json, line 6" {
+		t.Errorf("located at %s", got)
+	}
+}
+
+func TestVersion1PlanStaysReadable(t *testing.T) {
+	const path = "testdata/plan-v1.json"
+	store, err := Open(path, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var again bytes.Buffer
+	if err := WritePlan(&again, store.Plan()); err != nil || again.String() != store.text {
+		t.Errorf("the plan is written back as\n%s%v", &again, err)
+	}
+	head, err := ReadPlanHead(path)
+	if err != nil || head.Description != "undo 20270102T101000.000000Z" || len(head.Groups) != 3 || len(head.Groups[0].Rows) > 0 {
+		t.Errorf("its head is %+v, %v", head, err)
+	}
+}
+
+func TestAnySnapshotReadsBackAsWritten(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var snapshot offsets.Snapshot
+		names := rapid.OneOf(rapid.StringN(1, 8, -1), rapid.StringMatching(`['=+@,;"{\[\t a0]{1,5}`), rapid.Just("topic"))
+		for _, name := range rapid.SliceOfNDistinct(names, 1, 3, rapid.ID).Draw(t, "groups") {
+			snapshot.Groups = append(snapshot.Groups, offsets.Group{Name: name, Commits: []offsets.Commit{{
+				TopicPartition: offsets.TopicPartition{Topic: rapid.StringMatching(`[-a1._]{1,4}`).Draw(t, "topic"), Partition: rapid.Int32Min(0).Draw(t, "partition")},
+				Position:       offsets.Position{Offset: rapid.Int64Min(0).Draw(t, "offset"), LeaderEpoch: rapid.Int32Min(-1).Draw(t, "epoch"), Metadata: rapid.String().Draw(t, "metadata")},
+			}}})
+		}
+		snapshot.Sort()
+		for _, kind := range []format.Kind{format.JSON, format.CSV} {
+			var file strings.Builder
+			if err := WriteSnapshot(format.Output{W: &file, Kind: kind}, &snapshot); err != nil && kind == format.CSV {
+				continue // Names that CSV cannot hold are refused.
+			}
+			back, err := load(file.String())
+			if err != nil || spell(back) != spell(&snapshot) || kind == format.JSON && !reflect.DeepEqual(back.Groups, snapshot.Groups) {
+				t.Fatalf("%s\nreads back as %+v, %v", &file, back, err)
+			}
+		}
+	})
+}
+
+func TestFailedWriteLeavesTheOldFile(t *testing.T) {
+	folder := t.TempDir()
+	path := filepath.Join(folder, "snapshot.json")
+	put := func(text string, failure error) error {
+		return WriteFile(path, 0o600, func(w io.Writer) error {
+			_, err := io.WriteString(w, text)
+			return errors.Join(err, failure)
+		})
+	}
+	full := errors.New("disk full")
+	if err := errors.Join(put("old", nil), put("half", full)); !errors.Is(err, full) {
+		t.Fatal(err)
+	}
+	text, _ := os.ReadFile(path)
+	if entries, _ := os.ReadDir(folder); string(text) != "old" || len(entries) != 1 {
+		t.Errorf("left %q in %v", text, entries)
+	}
+}
+
+func TestOversizedFileIsRefusedUnread(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "huge.csv")
+	if err := errors.Join(os.WriteFile(path, nil, 0o600), os.Truncate(path, MaxBytes+1)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Open(path, nil); err == nil || !strings.Contains(err.Error(), "limit of 1 GiB") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, name := range []string{"snapshot-v1.json", "plan-v1.json"} {
+		sample, err := os.ReadFile(filepath.Join("testdata", name))
+		if err != nil {
+			f.Fatal(err)
+		}
+		f.Add(string(sample))
+	}
+	f.Add("Title\ngroup;topic;partition;offset\n\"g\";t;0;5\n")
+	f.Add(`{"t":{"0":-1}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		snapshot, err := load(text)
+		if err != nil {
+			return
+		}
+		for _, group := range snapshot.Groups {
+			for i, commit := range group.Commits {
+				if commit.Partition < 0 || !commit.Committed() && commit.Err == nil || i > 0 && group.Commits[i-1].Compare(commit.TopicPartition) >= 0 {
+					t.Errorf("%q gives %+v", text, group.Commits)
+				}
+			}
+		}
+	})
+}
