@@ -182,7 +182,7 @@ func TestDecodeFilters(t *testing.T) {
 func TestDecodeAsTableAndCSV(t *testing.T) {
 	kgroups(t, "decode", logFixture("4.4.0-compacted"), "-g", "ledger", "-g", "retired", "-t", "orders:0").wantExit(0).wantLines(
 		"LOG LOG-OFFSET TIME TYPE GROUP TRANSACTION TOPIC PARTITION OFFSET DETAIL",
-		"0 36 2027-01-02T13:46:46.118Z offset-commit retired - orders 0 - deleted",
+		"0 36 2027-01-02T13:46:46.118Z offset-commit retired - orders 0 deleted -",
 		"0 39 2027-01-02T13:46:46.598Z offset-commit ledger committed orders 0 10 metadata=committed",
 		"0 91 2027-01-02T13:46:54.330Z offset-commit ledger pending orders 0 19 metadata=pending",
 	)

@@ -43,6 +43,8 @@ func (s *Store) Read(ctx context.Context, query offsets.Query) (*offsets.Snapsho
 	}
 	if !s.AsOf.IsZero() {
 		snapshot.TakenAt = s.AsOf
+	} else if len(s.Source.Paths) > 0 && !replayed.LastRecord.IsZero() {
+		snapshot.TakenAt = replayed.LastRecord
 	}
 	snapshot.ClusterID, snapshot.Gaps = log.ClusterID, replayed.Gaps
 	snapshot.Notes = slices.Concat(log.Notes, s.notes(replayed))

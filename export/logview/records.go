@@ -99,9 +99,7 @@ func commitColumns() []recordColumn {
 	return []recordColumn{
 		{Header: "TOPIC", Key: "topic", Shrink: true, Value: func(r *recordRow) format.Value { return nullUnless(r.IsCommit, format.Text(r.Commit.Topic)) }},
 		{Header: "PARTITION", Key: "partition", Short: "PART", Identifier: true, Value: func(r *recordRow) format.Value { return nullUnless(r.IsCommit, format.Int(r.Commit.Partition)) }},
-		{Header: "OFFSET", Key: "offset", Identifier: true, MinWidth: 10, Value: func(r *recordRow) format.Value {
-			return nullUnless(r.hasPosition(), format.Int(r.Commit.Offset))
-		}},
+		{Header: "OFFSET", Key: "offset", Identifier: true, MinWidth: 10, Cell: offsetCell, Value: offsetValue},
 		{Header: "LEADER-EPOCH", Key: "leader_epoch", Wide: true, Value: func(r *recordRow) format.Value {
 			return nullUnless(r.hasPosition(), format.IntOrNull(r.Commit.LeaderEpoch))
 		}},
@@ -149,6 +147,18 @@ func (r *recordRow) fitsColumns() bool {
 	return r.hasPosition() && r.Value[len(r.Value)-1].Name == "topic_id"
 }
 
+func offsetValue(r *recordRow) format.Value {
+	return nullUnless(r.hasPosition(), format.Int(r.Commit.Offset))
+}
+
+// offsetCell shows a tombstone in a column that even a narrow terminal keeps.
+func offsetCell(r *recordRow) format.Value {
+	if r.Tombstone {
+		return format.Text("deleted").Styled(format.Yellow)
+	}
+	return offsetValue(r)
+}
+
 func groupValue(r *recordRow) format.Value { return nullUnless(r.HasGroup, format.Text(r.Group)) }
 
 func transactionValue(r *recordRow) format.Value {
@@ -183,8 +193,6 @@ func (r *recordRow) detail(whole bool) format.Value {
 	case r.fitsColumns():
 		r.cell = append(append(r.cell, "metadata="...), r.Commit.Metadata...)
 		return format.Text(view(r.cell))
-	case r.Tombstone:
-		r.cell = append(r.cell, "deleted"...)
 	case r.Err != nil:
 		r.cell = fmt.Append(r.cell, r.Err, ";")
 	}
@@ -193,7 +201,6 @@ func (r *recordRow) detail(whole bool) format.Value {
 	}
 	switch {
 	case r.Tombstone:
-		return format.Text(view(r.cell)).Styled(format.Yellow)
 	case whole && len(r.cell) > 0:
 		r.cell = r.appendObject(append(r.cell, ' '), r.Value)
 	case whole:

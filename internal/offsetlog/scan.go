@@ -16,7 +16,7 @@ const (
 	partitionsAtOnce = 8
 
 	// A partition that is read ahead holds its first two answers in memory, so those are small.
-	smallFetch, largeFetch = 1 << 20, 4 << 20
+	smallFetch, largeFetch = 2 << 20, 4 << 20
 
 	// A new leader takes a moment to catch up with the old one's high watermark.
 	catchUpPause, catchUpTries = 100 * time.Millisecond, 100

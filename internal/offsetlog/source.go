@@ -102,6 +102,7 @@ func partitionsOf(groups offsets.Choice, count int32) (numbers []int32) {
 }
 
 func (l *Log) openCluster(ctx context.Context, groups offsets.Choice) error {
+	l.client.WarmRecordLinks()
 	count, err := PartitionCount(ctx, l.client)
 	if err != nil {
 		return err
