@@ -18,7 +18,8 @@ const demoSuggestions = `
 This cluster is embedded, and starts afresh each time. Try next:
   kgroups demo list -o wide
   kgroups demo describe emails --members
-  kgroups demo describe --all-groups --by group --sort lag
+  kgroups demo describe --all-groups --by group --explain
+  kgroups demo watch --all-groups
   kgroups demo describe billing -o json
   kgroups demo --serve
 `
@@ -28,7 +29,8 @@ func (a *app) demoCommand() *cobra.Command {
 		Use:   "demo [COMMAND...]",
 		Short: "Run any command on a throwaway cluster",
 		Long: `Start an embedded cluster with a few topics and groups, run a command on it, and
-throw it away. Without a command, describe all of its groups.
+throw it away. Without a command, describe all of its groups. Its producers and
+consumers move under watch, check --wait and --serve, and stand still otherwise.
 
 The demo never connects to the cluster in your variables or config file.`,
 		Example: `  kgroups demo
@@ -64,7 +66,7 @@ func (a *app) demo(ctx context.Context, args []string) error {
 	if bare || strings.HasPrefix(args[0], "-o") || strings.HasPrefix(args[0], "--output") {
 		args = append([]string{"describe", "--all-groups"}, args...)
 	}
-	inner := &app{Streams: a.Streams}
+	inner := &app{Streams: a.Streams, shop: shop}
 	inner.demoSeeds = shop.ListenAddrs()[:1]
 	if code := inner.run(ctx, append([]string{"kgroups"}, args...)); code != exitOK {
 		return exitWith(code, nil)
@@ -82,6 +84,14 @@ func (a *app) serveDemo(ctx context.Context, shop *demo.Demo) error {
 		return err
 	}
 	a.note("the demo is up until Ctrl-C; in another terminal, try\n  kgroups describe billing -b " + shop.Address())
+	shop.Move(ctx)
 	<-ctx.Done()
 	return nil
+}
+
+// keepDemoMoving starts the demo's traffic, for a command that waits for change.
+func (a *app) keepDemoMoving(ctx context.Context) {
+	if a.shop != nil {
+		a.shop.Move(ctx)
+	}
 }

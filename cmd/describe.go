@@ -1,29 +1,22 @@
 package cmd
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kgroups/kgroups/describe"
 	"github.com/kgroups/kgroups/format"
-	"github.com/kgroups/kgroups/internal/cluster"
 )
 
 type describeFlags struct {
-	groups                  groupFlags
-	store                   storeFlags
-	topics                  topicFlags
-	output                  outputFlag
-	members, state, verbose bool
-	minLag                  int64
-	sort                    *enumFlag[string]
-	by                      *enumFlag[describe.View]
+	reportFlags
+	viewFlags
+	members, state, verbose, explain bool
 }
 
 func (a *app) describeCommand() *cobra.Command {
-	f := describeFlags{sort: oneOf("name", "lag"), by: oneOf(describe.ByGroup, describe.ByTopic, describe.ByMember)}
+	var f describeFlags
 	command := &cobra.Command{
 		Use:   "describe [GROUP...]",
 		Short: "Show offsets, lag and members",
@@ -33,101 +26,96 @@ the log end minus the commit. Groups of every type are found without a flag.
 In a pipe the table has the columns of kafka-consumer-groups.sh. -o wide adds
 what the lag hides, such as lost data or a partition that nobody owns.
 
+--time-lag reads the first unread record of each partition, and shows its age.
+--explain adds a diagnosis of each group, worst first, with the command to run
+next. Both need the Read permission on the topics.
+
 If some groups or partitions cannot be read, the rest are printed and the exit
 code is 3.`,
 		Example: `  kgroups describe billing
+  kgroups describe billing --time-lag
+  kgroups describe --all-groups --by group --explain
+  kgroups describe --all-groups --time-lag -o prometheus
   kgroups describe billing --members --verbose
   kgroups describe --all-groups --by group --sort lag
   kgroups describe --match '^(billing|shipping)$' --min-lag 100 -o json`,
 		RunE: func(command *cobra.Command, args []string) error {
-			for _, aboutLag := range []string{"by", "min-lag", "sort"} {
+			for _, aboutLag := range []string{"by", "min-lag", "sort", "time-lag", "explain"} {
 				if err := atMostOne(command.Flags(), "members", "state", aboutLag); err != nil {
 					return err
 				}
 			}
-			options := f.printOptions()
-			if command.Flags().Changed("min-lag") {
-				options.MinLag = &f.minLag
+			if f.output.kind == describe.Prometheus {
+				for _, view := range []string{"members", "state", "by", "min-lag", "sort"} {
+					if command.Flags().Changed(view) {
+						return usageErrorf("-o prometheus always has every metric; drop --%s, and filter or add up in the query", view)
+					}
+				}
 			}
-			return a.describe(command.Context(), args, &f, options)
+			return a.describe(command.Context(), args, &f)
 		},
 	}
 	flags := command.Flags()
-	f.groups.add(flags)
-	f.topics.add(flags, "only these partitions")
-	f.store.add(flags)
-	f.output.add(flags, format.Table)
+	f.reportFlags.add(flags, describe.Prometheus)
+	f.viewFlags.add(flags)
 	flags.BoolVar(&f.members, "members", false, "show the members instead of the offsets")
 	flags.BoolVar(&f.state, "state", false, "show the state and coordinator instead of the offsets")
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "add epochs, and each member's assignment")
-	flags.Int64Var(&f.minLag, "min-lag", 0, "hide the rows that lag by fewer than `N` offsets")
-	flags.Var(f.sort, "sort", "the order of the rows; lag puts the worst first")
-	flags.Var(f.by, "by", "add the lag up, with one row for each")
+	flags.BoolVar(&f.explain, "explain", false, "say what is wrong with each group, and what to run next; implies --time-lag")
 	return command
 }
 
 func (f *describeFlags) printOptions() describe.PrintOptions {
-	view := cmp.Or(f.by.value(), describe.OffsetsView)
+	options := f.viewFlags.printOptions()
 	switch {
 	case f.members:
-		view = describe.MembersView
+		options.View = describe.MembersView
 	case f.state:
-		view = describe.StateView
+		options.View = describe.StateView
 	}
-	return describe.PrintOptions{View: view, Verbose: f.verbose, WorstFirst: f.sort.value() == "lag"}
+	options.Verbose, options.Explain, options.TimeLag = f.verbose, f.explain, f.timeLag || f.explain
+	return options
 }
 
-func (a *app) describe(ctx context.Context, args []string, f *describeFlags, options describe.PrintOptions) error {
+func (a *app) describe(ctx context.Context, args []string, f *describeFlags) error {
+	request, err := f.request(args)
+	if err != nil {
+		return err
+	}
 	// JSON is the same whole document for the offsets, members and state views.
-	request := describe.Request{MembersOnly: (f.members || f.state) && f.output.kind != format.JSON}
-	var err error
-	if request.Groups, err = f.groups.choice(args); err != nil {
-		return err
-	}
-	if request.Scope, err = f.topics.scope(); err != nil {
-		return err
-	}
+	request.MembersOnly = (f.members || f.state) && f.output.kind != format.JSON
+	request.TimeLag, request.Explain = f.timeLag, f.explain
+	options := f.printOptions()
 	report, err := a.readReport(ctx, &f.store, func(ctx context.Context, source describe.Source) (*describe.Report, error) {
+		options.Command = a.nextCommand(f.viewFlags.flags, source.Store)
 		return describe.Read(ctx, source, request)
 	})
 	if err != nil {
 		return err
 	}
-	if err := describe.Print(a.output(f.output), report, options); err != nil {
+	out := a.output(f.output)
+	if err := describe.Print(out, report, options); err != nil {
 		return err
 	}
-	a.note(report.Snapshot.Notes...)
-	if f.output.kind.ForPeople() {
-		a.note(report.Notices()...)
+	if err := a.remark(out, report, options); err != nil {
+		return err
 	}
-	a.warn(report.Warnings()...)
 	return a.reportFailures(report)
 }
 
-// readReport opens the source, and gives one read all of --timeout.
-func (a *app) readReport(ctx context.Context, where *storeFlags, read func(context.Context, describe.Source) (*describe.Report, error)) (*describe.Report, error) {
-	ctx, cancel, err := a.withTimeout(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer cancel()
-	store, err := a.openStore(ctx, where)
-	if err != nil {
-		return nil, err
-	}
-	defer store.Close()
-	return read(ctx, describe.Source{Store: store, Cluster: func() (*cluster.Client, error) { return a.cluster(ctx) }})
-}
-
-// reportFailures says what a printed report lacks, and picks the exit code.
-func (a *app) reportFailures(report *describe.Report) error {
-	failures := report.Failures()
-	a.fail(failures...)
+// remark says what the printed rows do not. A diagnosis takes the place of the notices.
+func (a *app) remark(out format.Output, report *describe.Report, options describe.PrintOptions) error {
+	a.note(report.Snapshot.Notes...)
+	a.note(report.TimeLagNotices()...)
 	switch {
-	case report.AllFailed():
-		return exitWith(exitFailed, nil)
-	case len(failures) > 0:
-		return exitWith(exitPartial, nil)
+	case options.Explain && out.Kind.ForPeople():
+		return describe.PrintFindings(out, report, options)
+	case options.Explain && (out.Kind == format.JSONL || out.Kind == format.CSV):
+		// Flat rows have no place for it.
+		return describe.PrintFindings(format.NewOutput(a.Err, format.Table), report, options)
+	case out.Kind.ForPeople():
+		a.note(report.Notices()...)
 	}
+	a.warn(report.Warnings()...)
 	return nil
 }

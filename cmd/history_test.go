@@ -116,7 +116,9 @@ func TestDemoLogAgreesWithItsGroups(t *testing.T) {
 	if got := story(t, "reports", "--all-commits", "-b", f.Address()); strings.Count(got, "commit") != 12 {
 		t.Errorf("unfolded: %s", got)
 	}
-	idle := func(duration string) []string { return strings.Fields(f.kgroups("list", "--idle-for", duration).wantExit(0).stdout) }
+	idle := func(duration string) []string {
+		return strings.Fields(f.kgroups("list", "--idle-for", duration).wantExit(0).stdout)
+	}
 	if recent, long := idle("1s"), idle("2h"); !slices.Contains(recent, "reports") || slices.Contains(recent, "billing") ||
 		!slices.Contains(long, "analytics") || slices.Contains(long, "reports") || len(idle("30d")) > 0 {
 		t.Errorf("idle for a second: %v; for two hours: %v", recent, long)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kgroups/kgroups/export/storeurl"
 	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/demo"
 )
 
 // Streams are the standard input, output and error of a run.
@@ -22,7 +23,8 @@ type Streams struct {
 type app struct {
 	Streams
 	connection
-	args []string // as typed
+	args []string   // as typed
+	shop *demo.Demo // the cluster, in a run under "demo"
 
 	// reference is the command line, if it came in the spelling of kafka-consumer-groups.sh.
 	reference *referenceLine
@@ -84,6 +86,9 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partial, 4 refused by a guard,
 	addSection(root, showCommands, "Show groups:",
 		a.listCommand(),
 		a.describeCommand(),
+		a.watchCommand(),
+		a.checkCommand(),
+		a.peekCommand(),
 	)
 	addSection(root, moveCommands, "Move and save offsets:",
 		a.resetCommand(),

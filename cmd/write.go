@@ -177,13 +177,7 @@ func (a *app) nameStore(plan *offsets.Plan) string {
 }
 
 // sayHowToUndo repeats the flags that lead to the same cluster and backups.
-// None of them holds a secret.
 func (a *app) sayHowToUndo(f *writeFlags, id string) {
-	words := []string{"kgroups", "undo", id, "--execute"}
-	f.flags.Visit(func(flag *pflag.Flag) {
-		if flag.Name == "backup-dir" || a.flags.Lookup(flag.Name) != nil && flag.Name != "debug" && !flag.Hidden {
-			words = append(words, "--"+flag.Name+"="+flag.Value.String())
-		}
-	})
+	words := append([]string{"kgroups", "undo", id, "--execute"}, a.clusterFlags(f.flags, "backup-dir")...)
 	a.say("to undo", format.Cyan, format.ShellQuote(words...))
 }

@@ -3,6 +3,7 @@ package describe
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -22,22 +23,31 @@ func nameColumn() format.Column[Group] {
 	}
 }
 
+func partitionColumns() []format.Column[Row] {
+	return []format.Column[Row]{
+		{Header: "TOPIC", Key: "topic", MinWidth: nameWidth, Shrink: true, Value: func(r *Row) format.Value { return format.Text(r.Topic) }},
+		{Header: "PARTITION", Short: "PART", Key: "partition", MinWidth: numberWidth, Identifier: true, Value: func(r *Row) format.Value { return format.Int(r.Partition) }},
+	}
+}
+
+func groupOfRow() []format.Column[Row] {
+	return format.Via(func(r *Row) *Group { return r.Group }, nameColumn())
+}
+
 // rowColumns are the offsets view. The group's name is left to the caller.
 func rowColumns(options PrintOptions) []format.Column[Row] {
 	epochHeader := ""
 	if options.Verbose {
 		epochHeader = "LEADER-EPOCH"
 	}
-	return []format.Column[Row]{
-		{Header: "TOPIC", Key: "topic", MinWidth: nameWidth, Shrink: true, Value: func(r *Row) format.Value { return format.Text(r.Topic) }},
-		{Header: "PARTITION", Short: "PART", Key: "partition", MinWidth: numberWidth, Identifier: true, Value: func(r *Row) format.Value { return format.Int(r.Partition) }},
+	return append(partitionColumns(), []format.Column[Row]{
 		{Header: epochHeader, Short: "EPOCH", MinWidth: nameWidth, Identifier: true, Value: leaderEpoch},
 		{Header: "CURRENT-OFFSET", Short: "CURRENT", Key: "current_offset", MinWidth: nameWidth, Identifier: true, Value: func(r *Row) format.Value { return format.IntOrNull(r.Offset) }},
 		{Key: "log_start_offset", Value: logStart},
 		{Header: "LOG-END-OFFSET", Short: "END", Key: "log_end_offset", MinWidth: nameWidth, Identifier: true, Value: func(r *Row) format.Value { return format.IntOrNull(r.Log.End) }},
 		{Header: "LAG", Key: "lag", MinWidth: nameWidth, Total: true, Value: lagValue},
 		{Key: "lost", Value: lostValue},
-		{Key: "time_lag_seconds", Value: func(*Row) format.Value { return format.Null() }},
+		timeLagColumn(options.TimeLag, (*Row).TimeLag),
 		{Key: "leader_epoch", Value: leaderEpoch},
 		{Key: "metadata", Value: metadataValue},
 		{Header: "CONSUMER-ID", Key: "consumer_id", MinWidth: nameWidth, Shrink: true, Drop: 1, Value: ownerText(func(m *offsets.Member) string { return m.ID })},
@@ -45,9 +55,9 @@ func rowColumns(options PrintOptions) []format.Column[Row] {
 		{Header: "CLIENT-ID", Shrink: true, Drop: 3, Value: ownerText(func(m *offsets.Member) string { return m.ClientID })},
 		{Header: "LOG-START-OFFSET", Short: "START", Wide: true, Identifier: true, Value: logStart},
 		{Header: "LOST", Wide: true, Total: true, Value: lostValue},
-		{Header: "STATUS", Key: "status", Wide: true, Value: func(r *Row) format.Value { return format.Strings(r.Status.Names()).Styled(r.style()) }},
-		{Key: "error", Value: func(r *Row) format.Value { return format.Error(r.Failure()) }},
-	}
+		{Header: "STATUS", Key: "status", Wide: !options.Explain, Value: func(r *Row) format.Value { return format.Strings(r.Status.Names()).Styled(r.style()) }},
+		{Key: "error", Value: func(r *Row) format.Value { return format.Error(r.anyError()) }},
+	}...)
 }
 
 func lagValue(r *Row) format.Value {
@@ -191,7 +201,9 @@ func documentColumns(options PrintOptions) []format.Column[Group] {
 		{Key: "coordinator", Value: coordinatorValue(BrokerValue)},
 	}, epochColumns(), []format.Column[Group]{
 		{Key: "total_lag", Value: func(g *Group) format.Value { return totalValue(g.Total) }},
+		timeLagColumn(false, func(g *Group) (time.Duration, bool) { return g.Total.TimeLag() }),
 		{Key: "error", Value: errorValue},
+	}, findingsColumns(options), []format.Column[Group]{
 		{Key: "members", Value: func(g *Group) format.Value { return format.Objects(members, membersOf(g, nil)) }},
 		{Key: "partitions", Value: func(g *Group) format.Value { return format.Objects(rows, g.Rows) }},
 	})

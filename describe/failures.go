@@ -12,14 +12,18 @@ const maxFailureLines = 20
 
 // Failures says what the report lacks and why, with one line for each cause.
 func (r *Report) Failures() []string {
-	var groups, partitions causes
+	var groups, partitions, records causes
 	for _, group := range r.Groups {
 		if group.Err != nil {
 			groups.add(group.Err, group.Name)
 		}
 		for i := range group.Rows {
-			if row := &group.Rows[i]; row.Failure() != nil && (group.Err == nil || row.Log.Err != nil) {
-				partitions.add(row.Failure(), row.String())
+			row := &group.Rows[i]
+			if err := row.ownFailure(); err != nil {
+				partitions.add(err, row.String())
+			}
+			if err := row.headFailure(); err != nil {
+				records.add(err, row.String())
 			}
 		}
 	}
@@ -28,6 +32,9 @@ func (r *Report) Failures() []string {
 		lines = append(lines, gap.Error())
 	}
 	lines = slices.Concat(lines, groups.lines("group"), partitions.lines("partition"))
+	for _, line := range records.lines("partition") {
+		lines = append(lines, "cannot read the records of "+line)
+	}
 	if len(lines) > maxFailureLines {
 		more := fmt.Sprintf("and %s; -o json shows each", format.Count(len(lines)-maxFailureLines, "more error"))
 		lines = append(lines[:maxFailureLines], more)

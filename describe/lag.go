@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -15,6 +16,7 @@ type Row struct {
 	Group  *Group
 	Member *offsets.Member // nil if nobody owns the partition
 	Log    *cluster.Log
+	Head   *cluster.Head // the first unread record; nil unless it was asked for
 
 	Lag    int64 // log end minus commit; meaningful only with HasLag
 	HasLag bool
@@ -28,6 +30,14 @@ func (r *Row) Failure() error {
 		return nil
 	}
 	return cmp.Or(r.Commit.Err, r.Log.Err)
+}
+
+// ownFailure leaves out a failure that only repeats the group's.
+func (r *Row) ownFailure() error {
+	if r.Group.Err != nil && r.Log.Err == nil {
+		return nil
+	}
+	return r.Failure()
 }
 
 // Lost counts the offsets that the log dropped before the group read them.
@@ -90,6 +100,10 @@ func (g *Group) measure(logs cluster.Logs) {
 			return row.Status.Has(TopicMissing) && !row.Committed() && logs[row.Topic].Err == nil
 		})
 	}
+	g.addUp()
+}
+
+func (g *Group) addUp() {
 	g.Total = Total{unread: g.Err != nil}
 	for i := range g.Rows {
 		g.Total.add(&g.Rows[i])
@@ -107,18 +121,21 @@ func (g *Group) assignsPartitions() bool {
 	return g.Type != offsets.Classic || g.ProtocolType == "consumer" || g.ProtocolType == ""
 }
 
-func (r *Row) measure() {
-	for _, err := range [...]error{r.Commit.Err, r.Log.Err} {
-		switch {
-		case err == nil:
-		case errors.Is(err, offsets.ErrDenied):
-			r.Status |= Denied
-		case errors.Is(err, offsets.ErrTopicMissing):
-			r.Status |= TopicMissing
-		case errors.Is(err, offsets.ErrNoLeader):
-			r.Status |= NoLeader
-		}
+func failureStatus(err error) Status {
+	switch {
+	case err == nil:
+	case errors.Is(err, offsets.ErrDenied):
+		return Denied
+	case errors.Is(err, offsets.ErrTopicMissing):
+		return TopicMissing
+	case errors.Is(err, offsets.ErrNoLeader):
+		return NoLeader
 	}
+	return 0
+}
+
+func (r *Row) measure() {
+	r.Status |= failureStatus(r.Commit.Err) | failureStatus(r.Log.Err)
 	switch {
 	case r.Commit.Err != nil:
 	case r.Group.Type == offsets.Share && r.Committed():
@@ -146,10 +163,17 @@ type Total struct {
 	lag     int64
 	missing int
 	unread  bool
+
+	oldest         time.Duration
+	timed, untimed bool // some row has a time lag; some row should have one and has not
 }
 
 func (t *Total) add(row *Row) {
 	t.Partitions++
+	if row.Head != nil {
+		age, known := row.TimeLag()
+		t.oldest, t.timed, t.untimed = max(t.oldest, age), t.timed || known, t.untimed || !known
+	}
 	switch {
 	case row.Status.Has(TopicMissing):
 		t.missing++

@@ -17,6 +17,14 @@ type concern struct {
 	many string
 }
 
+// TimeLagNotices say why a time lag is unknown, where nothing failed.
+func (r *Report) TimeLagNotices() []string {
+	if !r.Request.TimeLag && !r.Request.Explain {
+		return nil
+	}
+	return r.voice([]concern{{unknownTimeLag, "have partitions without a time lag; -o json says why"}})
+}
+
 // Notices are the remarks that go with a report's table.
 func (r *Report) Notices() []string {
 	concerns := []concern{
@@ -138,7 +146,7 @@ func idleMembers(g *Group) string {
 
 func unevenSpread(g *Group) string {
 	s := g.spread()
-	if s.most-s.least <= 1 {
+	if s.most-s.least <= 1 || g.Type == offsets.Streams { // Streams evens out tasks, which differ in size.
 		return ""
 	}
 	return fmt.Sprintf("spreads its partitions unevenly: members own from %d to %d", s.least, s.most)
@@ -153,14 +161,14 @@ func undecodedMembers(g *Group) string {
 }
 
 // partitionsWith names the group's partitions that have a status.
-func (g *Group) partitionsWith(status Status) []string {
-	var names []string
-	for i := range g.Rows {
-		if g.Rows[i].Status.Has(status) {
-			names = append(names, g.Rows[i].String())
-		}
+func (g *Group) partitionsWith(status Status) []string { return namesOf(g.rowsWith(status)) }
+
+func unknownTimeLag(g *Group) string {
+	rows := g.rowsWhere(func(row *Row) bool { return row.timeLagErr() != nil && row.headFailure() == nil })
+	if rows == nil {
+		return ""
 	}
-	return names
+	return fmt.Sprintf("has no time lag in %s: %v", someOf(namesOf(rows)), rows[0].timeLagErr())
 }
 
 func missingTopics(g *Group) string {

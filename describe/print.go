@@ -35,10 +35,19 @@ type PrintOptions struct {
 
 	// WorstFirst sorts by lag. What is unknown may be worst, so it comes first.
 	WorstFirst bool
+
+	// TimeLag and Explain show what the request's fields of the same names read.
+	TimeLag, Explain bool
+
+	// Command spells the command that a finding suggests, for the same cluster.
+	Command func(args []string) string
 }
 
 // Print writes a report in the output's format.
 func Print(out format.Output, report *Report, options PrintOptions) error {
+	if out.Kind == Prometheus {
+		return printPrometheus(out, report)
+	}
 	if options.View.Sums() {
 		return printSums(out, report, options)
 	}
@@ -105,7 +114,7 @@ func printOffsets(out format.Output, groups []*Group, options PrintOptions) erro
 	for _, group := range groups {
 		count += len(group.Rows)
 	}
-	columns := append(format.Via(func(r *Row) *Group { return r.Group }, nameColumn()), rowColumns(options)...)
+	columns := append(groupOfRow(), rowColumns(options)...)
 	drawn := out.Draws(count)
 	return format.WriteSections(out, "partitions", columns, count, func(yield func(format.Section[Row]) bool) {
 		for _, group := range groups {
@@ -169,6 +178,9 @@ func title(out format.Output, group *Group, drawn bool) string {
 	}
 	if group.KnowsMembers() {
 		facts = append(facts, format.Count(len(group.Members), "member"))
+	}
+	if age, known := group.Total.TimeLag(); known && age > 0 {
+		facts = append(facts, format.Duration(age)+" behind")
 	}
 	return strings.TrimSpace(out.Paint(format.Bold, format.Escape(group.Name)) + "  " + strings.Join(facts, out.Paint(format.Dim, " · ")))
 }

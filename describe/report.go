@@ -4,6 +4,7 @@ package describe
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -17,6 +18,16 @@ type Source struct {
 	Cluster func() (*cluster.Client, error)
 }
 
+// RecordCluster is Cluster for a caller that will read records. The connections
+// for those are made while the other requests run.
+func (s Source) RecordCluster() (*cluster.Client, error) {
+	client, err := s.Cluster()
+	if err == nil {
+		client.WarmRecordLinks()
+	}
+	return client, err
+}
+
 // Request says which groups and partitions to report on.
 type Request struct {
 	Groups offsets.Choice
@@ -24,6 +35,12 @@ type Request struct {
 
 	// MembersOnly leaves out the rows, and the requests behind them.
 	MembersOnly bool
+
+	// TimeLag reads the first unread record of each row. Explain does too, and adds findings.
+	TimeLag, Explain bool
+
+	// UncommittedFromStart gives an assigned partition without a commit the time lag of its oldest record.
+	UncommittedFromStart bool
 }
 
 // Report is groups with their lag.
@@ -31,6 +48,8 @@ type Report struct {
 	Snapshot *offsets.Snapshot
 	Groups   []*Group
 	Request  Request
+
+	transactions map[offsets.TopicPartition]*cluster.Transaction // those behind OpenTransaction
 }
 
 // Group is a group with a row for each partition that it has committed or been assigned.
@@ -38,10 +57,20 @@ type Group struct {
 	*offsets.Group
 	Rows  []Row
 	Total Total // of all rows in the scope, whatever is filtered out later
+
+	Findings []Finding // with Request.Explain
+	readAt   time.Time // what time lags count up to
 }
 
 // Read takes a report. What could not be read is an error on its group or row.
 func Read(ctx context.Context, source Source, request Request) (*Report, error) {
+	var client *cluster.Client
+	if request.TimeLag || request.Explain {
+		var err error
+		if client, err = source.RecordCluster(); err != nil {
+			return nil, err
+		}
+	}
 	query := offsets.Query{Choice: request.Groups, SkipCommits: request.MembersOnly && len(request.Scope) == 0}
 	snapshot, err := source.Store.Read(ctx, query)
 	if err != nil {
@@ -53,7 +82,13 @@ func Read(ctx context.Context, source Source, request Request) (*Report, error) 
 		report.dropRows()
 		return report, nil
 	}
-	return report, report.readLogs(ctx, source)
+	if err := report.readLogs(ctx, source); err != nil {
+		return nil, err
+	}
+	if client != nil {
+		report.readRecords(ctx, client)
+	}
+	return report, nil
 }
 
 // newReport makes the rows. A scope drops the groups that read nothing in it,

@@ -15,6 +15,33 @@ type sum struct {
 	member *offsets.Member // nil for the partitions that nobody owns
 }
 
+func sumsOf(group *Group, view View) []sum {
+	switch {
+	case view == ByGroup || !group.Found():
+		return []sum{{Total: group.Total, group: group}}
+	case view == ByTopic:
+		return sumsByTopic(group)
+	}
+	return sumsByMember(group)
+}
+
+// A sumKey tells the sums of one group apart.
+type sumKey struct {
+	topic  string
+	member *offsets.Member
+}
+
+// keyOf names the sum that a row counts in.
+func keyOf(row *Row, view View) sumKey {
+	switch view {
+	case ByTopic:
+		return sumKey{topic: row.Topic}
+	case ByMember:
+		return sumKey{member: row.Member}
+	}
+	return sumKey{}
+}
+
 func sumsByTopic(group *Group) []sum {
 	var sums []sum
 	for i := range group.Rows {
@@ -48,21 +75,15 @@ func sumsByMember(group *Group) []sum {
 func printSums(out format.Output, report *Report, options PrintOptions) error {
 	var sums []sum
 	for _, group := range report.Groups {
-		switch {
-		case !group.Found() && out.Kind.ForPeople():
-		case options.View == ByGroup || !group.Found():
-			sums = append(sums, sum{Total: group.Total, group: group})
-		case options.View == ByTopic:
-			sums = append(sums, sumsByTopic(group)...)
-		default:
-			sums = append(sums, sumsByMember(group)...)
+		if group.Found() || !out.Kind.ForPeople() {
+			sums = append(sums, sumsOf(group, options.View)...)
 		}
 	}
 	sums = arrange(sums, options, func(s *sum) int64 { return s.rank() })
-	return format.Write(out, string(options.View)+"s", sumColumns(options.View), sums)
+	return format.Write(out, string(options.View)+"s", sumColumns(options), sums)
 }
 
-func sumColumns(view View) []format.Column[sum] {
+func sumColumns(options PrintOptions) []format.Column[sum] {
 	ofGroup := func(columns ...format.Column[Group]) []format.Column[sum] {
 		return format.Via(func(s *sum) *Group { return s.group }, columns...)
 	}
@@ -71,7 +92,7 @@ func sumColumns(view View) []format.Column[sum] {
 		return func(s *sum) format.Value { return value(&Row{Member: s.member}) }
 	}
 	var subject []format.Column[sum]
-	switch view {
+	switch options.View {
 	case ByTopic:
 		subject = []format.Column[sum]{
 			{Header: "TOPIC", Key: "topic", MinWidth: nameWidth, Shrink: true, Value: func(s *sum) format.Value { return format.TextOrNull(s.topic) }},
@@ -92,7 +113,8 @@ func sumColumns(view View) []format.Column[sum] {
 			_, known := s.Lag()
 			return intIfKnown(s.MaxLag, known)
 		}},
-	}, ofGroup(format.Column[Group]{Key: "error", Value: errorValue}))
+		timeLagColumn(options.TimeLag, (*sum).TimeLag),
+	}, ofGroup(format.Column[Group]{Key: "error", Value: errorValue}), ofGroup(findingsColumns(options)...))
 }
 
 // overviewColumns tell of a group in one line.

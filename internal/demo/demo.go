@@ -4,6 +4,7 @@ package demo
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -21,6 +22,9 @@ type Demo struct {
 	*fakekafka.Cluster
 	started time.Time
 	stopLog func() error
+
+	live       sync.Map // the *fakekafka.Group of each group with members, by name
+	stopMoving context.CancelFunc
 }
 
 // Start runs the cluster and fills it.
@@ -42,6 +46,8 @@ func (d *Demo) fill(ctx context.Context) error {
 	for _, topic := range topics() {
 		tasks.Go(func() error { return d.fillTopic(ctx, topic) })
 	}
+	tasks.Go(func() error { return d.fillTransfers(ctx) })
+	tasks.Go(func() error { return d.fillProfiles(ctx) })
 	if err := tasks.Wait(); err != nil {
 		return err
 	}
@@ -74,16 +80,20 @@ func (d *Demo) fillGroup(ctx context.Context, g group) error {
 			return err
 		}
 	}
+	var live *fakekafka.Group
 	var err error
 	switch {
 	case g.consumers != nil:
-		_, err = d.JoinConsumers(ctx, g.name, []string{g.topic}, g.consumers...)
+		live, err = d.JoinConsumers(ctx, g.name, []string{g.topic}, g.consumers...)
 	case g.owned != nil:
 		members := make([]fakekafka.Member, len(g.owned))
 		for i, partitions := range g.owned {
 			members[i] = fakekafka.Member{ClientID: fmt.Sprintf("%s-%d", g.name, i+1), Owns: map[string][]int32{g.topic: partitions}}
 		}
-		_, err = d.JoinClassic(ctx, fakekafka.Classic{Name: g.name, Members: members})
+		live, err = d.JoinClassic(ctx, fakekafka.Classic{Name: g.name, Members: members})
+	}
+	if live != nil {
+		d.live.Store(g.name, live)
 	}
 	return err
 }

@@ -99,6 +99,9 @@ func (d *Demo) produce(ctx context.Context, log *logWriter) error {
 
 // Close stops the cluster.
 func (d *Demo) Close() {
+	if d.stopMoving != nil {
+		d.stopMoving()
+	}
 	if d.stopLog != nil {
 		_ = d.stopLog()
 	}

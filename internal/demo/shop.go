@@ -11,12 +11,14 @@ type topic struct {
 	ends   []int   // by partition
 	starts []int64 // where retention has moved the log start
 	field  string  // of the records' JSON values
+
+	perTick []int // the records that each partition gains while the demo moves
 }
 
 func topics() []topic {
 	return []topic{
-		{name: "orders", ends: []int{1840, 1795, 1910, 4260}, field: "cents"},
-		{name: "payments", ends: []int{920, 885}, field: "cents"},
+		{name: "orders", ends: []int{1840, 1795, 1910, 4260}, field: "cents", perTick: []int{3, 3, 3, 8}},
+		{name: "payments", ends: []int{920, 885}, field: "cents", perTick: []int{1, 1}},
 		{name: "clicks", ends: []int{2400, 2350}, starts: []int64{1500, 1450}, field: "page"},
 	}
 }
@@ -32,21 +34,28 @@ type group struct {
 	commits     []int64   // by partition
 	owned       [][]int32 // the partitions of each classic member
 	consumers   []string  // the client ids of KIP-848 members
+	perTick     []int64   // the most that it reads of each partition while the demo moves
 }
 
 func groups() []group {
 	return []group{
-		// Lagging, mostly on one hot partition.
-		{name: "billing", topic: "orders", commits: []int64{1822, 1790, 1868, 1210}, owned: [][]int32{{0, 1}, {2, 3}}},
+		// Lagging, mostly on one hot partition, and catching up.
+		{name: "billing", topic: "orders", commits: []int64{1822, 1790, 1868, 1210}, owned: [][]int32{{0, 1}, {2, 3}}, perTick: []int64{4, 4, 4, 40}},
 		// Healthy.
-		{name: "shipping", topic: "orders", commits: []int64{1840, 1795, 1910, 4260}, consumers: []string{"shipping-1", "shipping-2"}},
-		// More members than partitions.
-		{name: "emails", topic: "payments", commits: []int64{918, 885}, owned: [][]int32{{0}, {1}, {}, {}}},
+		{name: "shipping", topic: "orders", commits: []int64{1840, 1795, 1910, 4260}, consumers: []string{"shipping-1", "shipping-2"}, perTick: []int64{50, 50, 50, 50}},
+		// More members than partitions, and one of them is stuck.
+		{name: "emails", topic: "payments", commits: []int64{918, 885}, owned: [][]int32{{0}, {1}, {}, {}}, perTick: []int64{0, 50}},
 		// Stopped for so long that retention has passed it.
 		{name: "analytics", topic: "clicks", commits: []int64{1100, 1900}},
 		// Stopped, and so free to be reset.
 		{name: "reports", topic: "orders", commits: []int64{1500, 1450, 1600, 3900}},
 		// New: nothing committed yet.
 		{name: "fraud", topic: "payments", owned: [][]int32{{0, 1}}},
+		// Done with one partition but for its marker, and held up by an open transaction in the other.
+		{name: "ledger", topic: transfers, commits: []int64{transfersPerTransaction, transfersPerTransaction + 1}, owned: [][]int32{{0, 1}}},
+		// Far behind in offsets, of which compaction has left few.
+		{name: "search", topic: profiles, commits: []int64{10}, owned: [][]int32{{0}}},
+		// Unevenly spread, and with a commit from another cluster.
+		{name: "audit", topic: "orders", commits: []int64{1840, 1795, 1910, 250000}, owned: [][]int32{{0, 1, 2}, {3}}, perTick: []int64{50, 50, 50}},
 	}
 }
