@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kgroups/kgroups/describe"
 	"github.com/kgroups/kgroups/export"
 	"github.com/kgroups/kgroups/export/filestore"
 	"github.com/kgroups/kgroups/format"
@@ -34,12 +35,15 @@ func (a *app) exportCommand() *cobra.Command {
 
 The snapshot, -o json, keeps leader epochs, metadata and the ids of the cluster
 and its topics. -o csv is the four columns that kafka-consumer-groups.sh reads,
-and is the default for a --file that ends in .csv.
+and is the default for a --file that ends in .csv. -o spark is one group as
+Spark's startingOffsets, and fails unless every partition of its topics has an
+offset.
 
 If some groups cannot be read, the rest are saved, the snapshot says what it
 lacks, and the exit code is 3.`,
 		Example: `  kgroups export billing
-  kgroups export --all-groups -o csv`,
+  kgroups export --all-groups -o csv
+  kgroups export billing -o spark`,
 		RunE: func(command *cobra.Command, args []string) error {
 			if !command.Flags().Changed("output") && strings.EqualFold(filepath.Ext(string(f.file)), ".csv") {
 				f.output.kind = format.CSV
@@ -51,7 +55,7 @@ lacks, and the exit code is 3.`,
 	f.groups.add(flags)
 	f.topics.add(flags, "only these partitions")
 	f.store.add(flags)
-	f.output.add(flags, format.JSON)
+	f.output.add(flags, format.JSON, sparkFormat)
 	flags.VarP(&f.file, "file", "f", "write to this `file`, whole or not at all, instead of stdout")
 	return command
 }
@@ -64,6 +68,9 @@ func (a *app) export(ctx context.Context, args []string, f *exportFlags) error {
 	scope, err := f.topics.scope()
 	if err != nil {
 		return err
+	}
+	if f.output.kind == sparkFormat {
+		return a.exportSpark(ctx, f, describe.Request{Groups: choice, Scope: scope})
 	}
 	store, err := a.openStore(ctx, &f.store)
 	if err != nil {

@@ -153,8 +153,8 @@ func parseBatch(text string) (batch, error) {
 		if sources[name] = nil; line == "-" {
 			continue
 		}
-		commits, err := ParseOffsets([]byte(line))
-		if err != nil && !errors.Is(err, ErrNotOffsets) {
+		commits, err := parseOffsets([]byte(line))
+		if err != nil && !errors.Is(err, errNotOffsets) {
 			return nil, fmt.Errorf("source %.40q: %w; the file is damaged or was copied in part", name, err)
 		}
 		sources[name] = commits
@@ -179,8 +179,8 @@ func (c checkpoint) initial(source string) ([]offsets.Commit, error) {
 	if !isKafka {
 		return nil, nil
 	}
-	commits, err := ParseOffsets([]byte(strings.TrimPrefix(text, "v1")))
-	if err != nil && !errors.Is(err, ErrNotOffsets) {
+	commits, err := parseOffsets([]byte(strings.TrimPrefix(text, "v1")))
+	if err != nil && !errors.Is(err, errNotOffsets) {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	return commits, nil

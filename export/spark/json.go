@@ -12,16 +12,16 @@ import (
 	"github.com/kgroups/kgroups/internal/offsets"
 )
 
-// ErrNotOffsets is JSON of another shape than Spark's Kafka offsets.
-var ErrNotOffsets = errors.New(`not Spark's Kafka offsets, which look like {"topic":{"0":23}}`)
+// errNotOffsets is JSON of another shape than Spark's Kafka offsets.
+var errNotOffsets = errors.New(`not Spark's Kafka offsets, which look like {"topic":{"0":23}}`)
 
-// ParseOffsets reads Spark's Kafka offsets, {"topic":{"0":23}}, into sorted
+// parseOffsets reads Spark's Kafka offsets, {"topic":{"0":23}}, into sorted
 // commits. A value that is no offset is an error on its commit.
-func ParseOffsets(data []byte) ([]offsets.Commit, error) {
+func parseOffsets(data []byte) ([]offsets.Commit, error) {
 	var topics map[string]map[string]json.RawMessage
 	var wrongType *json.UnmarshalTypeError
 	if err := json.Unmarshal(data, &topics); errors.As(err, &wrongType) {
-		return nil, ErrNotOffsets
+		return nil, errNotOffsets
 	} else if err != nil {
 		return nil, fmt.Errorf("broken JSON: %w", err)
 	}
@@ -30,7 +30,7 @@ func ParseOffsets(data []byte) ([]offsets.Commit, error) {
 		for key, value := range partitions {
 			partition, ok := offsets.ParsePartition(key)
 			if !ok {
-				return nil, ErrNotOffsets
+				return nil, errNotOffsets
 			}
 			commits = append(commits, offsets.ParseCommit(offsets.TopicPartition{Topic: topic, Partition: partition}, string(value)))
 		}
@@ -55,8 +55,12 @@ func StartingOffsets(group *offsets.Group, partitions map[string]int32) ([]byte,
 			gaps = append(gaps, "there is no offset for "+topic+":"+spellRanges(missing))
 		}
 	}
+	// Such an offset comes from another cluster, or from an earlier topic of that name.
+	if i := slices.IndexFunc(group.Commits, func(c offsets.Commit) bool { return partitions[c.Topic] > 0 && c.Partition >= partitions[c.Topic] }); i >= 0 {
+		gaps = append(gaps, group.Commits[i].TopicPartition.String()+" is not in the cluster")
+	}
 	if len(gaps) > 0 {
-		return nil, fmt.Errorf("startingOffsets must name every partition of its topics, but %s", strings.Join(gaps, ", and "))
+		return nil, fmt.Errorf("startingOffsets must name exactly the partitions of its topics, but %s", strings.Join(gaps, ", and "))
 	}
 	if len(topics) == 0 {
 		return nil, fmt.Errorf("group %q has no offsets", group.Name)

@@ -98,9 +98,9 @@ func TestRemoteCheckpointsSayWhatToCopy(t *testing.T) {
 }
 
 func TestStartingOffsetsNamesTheGaps(t *testing.T) {
-	commits, _ := ParseOffsets([]byte(`{"a":{"1":5,"2":-1,"5":0},"gone":{"0":1}}`))
+	commits, _ := parseOffsets([]byte(`{"a":{"1":5,"2":-1,"5":0,"6":1},"gone":{"0":1}}`))
 	_, err := StartingOffsets(&offsets.Group{Commits: commits}, map[string]int32{"a": 6, "gone": 0})
-	if want := "there is no offset for a:0,2-4, and gone is not in the cluster"; err == nil || !strings.Contains(err.Error(), want) {
+	if want := "there is no offset for a:0,2-4, and gone is not in the cluster, and a:6 is not"; err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %q", err, want)
 	}
 }
@@ -117,7 +117,7 @@ func TestStartingOffsetsReadBack(t *testing.T) {
 		}
 		offsets.SortCommits(group.Commits)
 		text, err := StartingOffsets(group, partitions)
-		if got, _ := ParseOffsets(text); err != nil || !reflect.DeepEqual(got, group.Commits) {
+		if got, _ := parseOffsets(text); err != nil || !reflect.DeepEqual(got, group.Commits) {
 			t.Fatalf("%s (%v) reads back as %v", text, err, got)
 		}
 	})
