@@ -22,8 +22,8 @@ func (a *app) peekCommand() *cobra.Command {
 committing. Transaction markers and aborted records are passed over, and the
 records of an open transaction are not shown.
 
-Tables spell bytes that are not printable as \xNN. JSON and CSV carry binary
-keys and values in base64, and say so in key_encoding and value_encoding.
+Tables spell bytes that are not printable as \xNN. JSON and CSV carry keys and
+values that are not UTF-8 in base64, and say so in key_encoding and value_encoding.
 
 To get past a record that stops a consumer, look at it here, stop the group, and
 run reset with --shift-by 1 on that partition.`,

@@ -2,12 +2,9 @@ package describe
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/cluster"
@@ -146,27 +143,11 @@ func recordColumns(clip bool) []format.Column[recordRow] {
 	)
 }
 
-// payloadColumns give programs the exact bytes: as text if they are text, and else in base64.
+// payloadColumns give programs the exact bytes.
 func payloadColumns[R any](key string, data func(*R) []byte) []format.Column[R] {
-	choose := func(text, binary func([]byte) string) func(*R) format.Value {
-		return func(row *R) format.Value {
-			switch bytes := data(row); {
-			case bytes == nil:
-				return format.Null()
-			case isText(bytes):
-				return format.Text(text(bytes))
-			default:
-				return format.Text(binary(bytes))
-			}
-		}
-	}
+	var buffer []byte
 	return []format.Column[R]{
-		{Key: key, Value: choose(func(b []byte) string { return string(b) }, base64.StdEncoding.EncodeToString)},
-		{Key: key + "_encoding", Value: choose(func([]byte) string { return "utf-8" }, func([]byte) string { return "base64" })},
+		{Key: key + "_encoding", Value: func(row *R) format.Value { return format.PayloadEncoding(data(row)) }},
+		{Key: key, Value: func(row *R) format.Value { return format.Payload(&buffer, data(row)) }},
 	}
-}
-
-func isText(data []byte) bool {
-	binary := func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\r' && r != '\t' }
-	return utf8.Valid(data) && !strings.ContainsFunc(string(data), binary)
 }

@@ -2,13 +2,11 @@ package logview
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/segment"
@@ -181,29 +179,14 @@ func ofRecord(value func(*dumpRow) format.Value) func(*dumpRow) format.Value {
 func payloadColumns(header, key string, get func(*dumpRow) []byte) []dumpColumn {
 	return []dumpColumn{
 		{Key: key + "_size", Value: func(r *dumpRow) format.Value { return nullUnless(get(r) != nil, format.Int(len(get(r)))) }},
-		{Key: key + "_encoding", Value: func(r *dumpRow) format.Value { return encodingOf(get(r)) }},
-		{Header: header, Key: key, Shrink: true, Value: func(r *dumpRow) format.Value { return payloadOf(&r.cell, get(r)) }, Cell: func(r *dumpRow) format.Value {
+		{Key: key + "_encoding", Value: func(r *dumpRow) format.Value { return format.PayloadEncoding(get(r)) }},
+		{Header: header, Key: key, Shrink: true, Value: func(r *dumpRow) format.Value { return format.Payload(&r.cell, get(r)) }, Cell: func(r *dumpRow) format.Value {
 			if data := get(r); data != nil && len(data) == 0 {
 				return format.Text(`""`)
 			}
 			return nullUnless(!r.batch.Control(), format.Text(view(get(r))))
 		}},
 	}
-}
-
-func encodingOf(data []byte) format.Value {
-	if !utf8.Valid(data) {
-		return format.Text("base64")
-	}
-	return nullUnless(data != nil, format.Text("utf-8"))
-}
-
-func payloadOf(cell *[]byte, data []byte) format.Value {
-	if !utf8.Valid(data) {
-		*cell = base64.StdEncoding.AppendEncode((*cell)[:0], data)
-		return format.Text(view(*cell))
-	}
-	return nullUnless(data != nil, format.Text(view(data)))
 }
 
 func markerValue(r *dumpRow) format.Value {
@@ -228,8 +211,8 @@ func headersValue(r *dumpRow) format.Value {
 			r.cell = append(r.cell, ',')
 		}
 		r.cell = format.AppendJSONString(append(r.cell, `{"key":`...), view(header.Key))
-		r.cell = encodingOf(header.Value).AppendJSON(append(r.cell, `,"value_encoding":`...))
-		r.cell = append(payloadOf(&encoded, header.Value).AppendJSON(append(r.cell, `,"value":`...)), '}')
+		r.cell = format.PayloadEncoding(header.Value).AppendJSON(append(r.cell, `,"value_encoding":`...))
+		r.cell = append(format.Payload(&encoded, header.Value).AppendJSON(append(r.cell, `,"value":`...)), '}')
 	}
 	r.cell = append(r.cell, ']')
 	return format.RawJSON(r.cell)

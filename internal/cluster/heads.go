@@ -64,7 +64,7 @@ type headRun struct {
 func newHeadRun(query *HeadQuery, heads []Head) *headRun {
 	run := &headRun{walk: newWalk(query.TopicPartition, heads[0].From, query.End), heads: heads}
 	span := heads[len(heads)-1].From - heads[0].From
-	run.limit += int32(min(span*bytesPerOffset, sharedFetch))
+	run.limit = int32(min(span*bytesPerOffset, sharedFetch))
 	run.intoOpen, run.take = true, run.takeBatch
 	return run
 }

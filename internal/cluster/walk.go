@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	smallFetch  = 4 << 10
-	sharedFetch = 64 << 10 // holds the batches of most producers
+	tinyFetch   = 2 << 10
+	smallFetch  = 17 << 10 // holds a Java producer's batch, by default
+	sharedFetch = 128 << 10
 	largeFetch  = 1 << 20
 
 	maxEmptyAnswers = 3
@@ -45,15 +46,16 @@ type walk struct {
 }
 
 func newWalk(tp offsets.TopicPartition, from, end int64) *walk {
-	return &walk{TopicPartition: tp, next: from, end: end, limit: smallFetch, stable: end, lastHidden: offsets.None, lastGap: offsets.None}
+	return &walk{TopicPartition: tp, next: from, end: end, stable: end, lastHidden: offsets.None, lastGap: offsets.None}
 }
 
 func (w *walk) inOpen() bool { return w.next >= w.stable }
 
 func (w *walk) done() bool { return w.err != nil || w.next >= w.end || w.inOpen() && !w.intoOpen }
 
-// advance takes in one answer, and sizes the next fetch.
-func (w *walk) advance(answer *Fetched, decoder *segment.Decoder) error {
+// advance takes in one answer, and sizes the next fetch. Among few walks, one that
+// got nothing takes a request to itself at once, which is sure to bring a batch.
+func (w *walk) advance(answer *Fetched, decoder *segment.Decoder, few bool) error {
 	from, wasInOpen := w.next, w.inOpen()
 	if !wasInOpen && answer.LastStable >= 0 {
 		w.stable = min(answer.LastStable, w.end)
@@ -69,10 +71,10 @@ func (w *walk) advance(answer *Fetched, decoder *segment.Decoder) error {
 		if w.empties++; w.empties == maxEmptyAnswers {
 			return errNoRecords
 		}
-	case w.limit < sharedFetch:
-		w.limit = sharedFetch
+	case w.limit < sharedFetch && !few:
+		w.limit = min(8*w.limit, sharedFetch)
 	default:
-		w.limit, w.alone = smallFetch, true
+		w.limit, w.alone = tinyFetch, true
 	}
 	return nil
 }

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// Up to this many walks get a request each, which is sure to bring a batch.
-	fewWalks = 96
+	fewWalks   = 96
+	firstRound = 48 << 20 // what all walks together ask for at first
 
 	bytesPerRequest = 2 << 20
 	bytesInFlight   = 24 << 20
@@ -30,6 +30,7 @@ type walker struct {
 	memory   *semaphore.Weighted
 	largest  atomic.Int64 // the most by which an answer has passed its limit
 	decoders chan *segment.Decoder
+	few      bool // there are few walks in this round
 }
 
 // walkAll runs each walk to its end or its error. They must be sorted by partition.
@@ -40,14 +41,15 @@ func (c *Client) walkAll(ctx context.Context, walks []*walk) {
 	for range cap(w.decoders) {
 		w.decoders <- new(segment.Decoder)
 	}
+	for _, walk := range walks {
+		walk.limit += int32(min(max(firstRound/len(walks), tinyFetch), smallFetch))
+	}
 	partition := func(w *walk) offsets.TopicPartition { return w.TopicPartition }
 	for pending := slices.Clone(walks); ; {
 		if pending = slices.DeleteFunc(pending, (*walk).done); len(pending) == 0 {
 			return
 		}
-		for _, walk := range pending {
-			walk.alone = walk.alone || len(pending) <= fewWalks
-		}
+		w.few = len(pending) <= fewWalks
 		for i, err := range toLeaders(ctx, c, pending, partition, math.MaxInt, w.step) {
 			pending[i].err = err
 		}
@@ -89,7 +91,7 @@ func (w *walker) fetch(ctx context.Context, b batch[*walk], r *walkRequest) {
 		if excess := int64(len(answer.Batches)) - int64(cursors[n].maxBytes); excess > w.largest.Load() {
 			w.largest.Store(excess)
 		}
-		b.errs[i] = b.items[i].advance(answer, decoder)
+		b.errs[i] = b.items[i].advance(answer, decoder, w.few)
 	}
 }
 

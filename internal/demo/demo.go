@@ -46,6 +46,7 @@ func (d *Demo) fill(ctx context.Context) error {
 	for _, topic := range topics() {
 		tasks.Go(func() error { return d.fillTopic(ctx, topic) })
 	}
+	tasks.Go(d.createOffsetsLog)
 	tasks.Go(func() error { return d.fillTransfers(ctx) })
 	tasks.Go(func() error { return d.fillProfiles(ctx) })
 	if err := tasks.Wait(); err != nil {

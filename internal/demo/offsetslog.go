@@ -18,12 +18,14 @@ const (
 	pastCommits   = 12
 )
 
+// createOffsetsLog must come before the groups: a new topic makes kfake rebalance those of KIP-848.
+func (d *Demo) createOffsetsLog() error {
+	return d.CreateTopic(cluster.OffsetsTopic, logPartitions, map[string]string{"kfake.is_internal": "true"})
+}
+
 // fillOffsetsLog writes the __consumer_offsets that kfake lacks: a past that
 // leads up to the groups as they are, and then each write that a user makes.
 func (d *Demo) fillOffsetsLog(ctx context.Context) error {
-	if err := d.CreateTopic(cluster.OffsetsTopic, logPartitions, map[string]string{"kfake.is_internal": "true"}); err != nil {
-		return err
-	}
 	client := cluster.New(ctx, cluster.Config{Seeds: d.ListenAddrs()[:1], ClientID: "demo"})
 	d.stopLog = client.Close
 	now, err := client.Read(ctx, offsets.Query{Choice: offsets.Choice{All: true}})
