@@ -1,0 +1,168 @@
+// Package auth turns a client properties file, or the flags that stand in for
+// one, into options for Kafka clients, and explains why a connection failed.
+//
+// Settings are read in two steps. The file and the flags first fill a spec,
+// which opens no key store and asks for no password. Load then builds the TLS
+// configuration and the SASL mechanism from it. Both are shared by all
+// connections, so a token, ticket or derived key is fetched once.
+//
+// No error of this package holds a secret. A value is quoted only through
+// shown, since a stray backslash can join a password to the line above it.
+package auth
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+)
+
+// Settings say how to log in: a properties file, and the flags that override
+// it. They point at secrets but hold none, so they can be stored and shown.
+type Settings struct {
+	CommandConfig string `yaml:"command-config,omitempty"`
+	TLS           bool   `yaml:"tls,omitempty"`
+	TLSCA         string `yaml:"tls-ca,omitempty"`
+	TLSCert       string `yaml:"tls-cert,omitempty"`
+	TLSKey        string `yaml:"tls-key,omitempty"`
+	TLSInsecure   bool   `yaml:"tls-insecure,omitempty"`
+	Mechanism     string `yaml:"sasl-mechanism,omitempty"`
+	User          string `yaml:"user,omitempty"`
+	PasswordFile  string `yaml:"password-file,omitempty"`
+	PasswordEnv   string `yaml:"password-env,omitempty"`
+	TokenURL      string `yaml:"token-url,omitempty"`
+	TokenScope    string `yaml:"token-scope,omitempty"`
+	TokenFile     string `yaml:"token-file,omitempty"`
+	Keytab        string `yaml:"keytab,omitempty"`
+}
+
+// Secrets supply what neither the properties file nor the settings point at.
+type Secrets struct {
+	Password    string // for SASL, or the OAuth client secret
+	Token       string // for OAUTHBEARER
+	TLSPassword string // for key stores and encrypted keys
+	// Prompt asks for a secret. It is nil when nobody can answer.
+	Prompt func(question string) (string, error)
+}
+
+// Summary is what the settings amount to. It holds no secret.
+type Summary struct {
+	Seeds     []string      // the file's bootstrap.servers
+	ClientID  string        // the file's client.id
+	Timeout   time.Duration // the file's timeout, or 0
+	Protocol  string        // PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL
+	Mechanism string
+	User      string
+}
+
+// Login connects to brokers. It is safe to share between clients.
+type Login struct {
+	Summary
+	spec      *spec
+	tls       *tls.Config
+	mechanism sasl.Mechanism
+
+	lastAddress        atomic.Pointer[string]
+	certificateAskedOf atomic.Bool
+	certificateSent    atomic.Bool
+}
+
+// Inspect checks and summarises the settings without needing any secret.
+func Inspect(settings Settings) (Summary, error) {
+	spec, err := newSpec(settings)
+	if err != nil {
+		return Summary{}, err
+	}
+	return spec.summary(), nil
+}
+
+// Load opens the key stores and gathers the secrets. It contacts nobody.
+func Load(settings Settings, secrets Secrets) (*Login, error) {
+	spec, err := newSpec(settings)
+	if err != nil {
+		return nil, err
+	}
+	login := &Login{Summary: spec.summary(), spec: spec}
+	if spec.useTLS {
+		if login.tls, err = spec.tls.config(secrets); err != nil {
+			return nil, err
+		}
+	}
+	if spec.useSASL {
+		if login.mechanism, err = spec.sasl.build(secrets); err != nil {
+			return nil, err
+		}
+	}
+	return login, nil
+}
+
+// Options returns the client options. With TLS or SASL they include a dialer,
+// which gives up after dialTimeout.
+func (l *Login) Options(dialTimeout time.Duration) []kgo.Opt {
+	if l.tls == nil && l.mechanism == nil {
+		return nil
+	}
+	options := []kgo.Opt{kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+		defer cancel()
+		return l.dial(ctx, network, address)
+	})}
+	if l.mechanism != nil {
+		options = append(options, kgo.SASL(l.mechanism))
+	}
+	return options
+}
+
+func (l *Login) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	l.lastAddress.Store(&address)
+	if l.tls == nil {
+		return conn, nil
+	}
+	host, _, _ := net.SplitHostPort(address) // it was dialled, so it splits
+	config := l.spec.tls.forHost(l.tls, host)
+	config.GetClientCertificate = l.chooseCertificate
+	secured := tls.Client(conn, config)
+	if err := secured.HandshakeContext(ctx); err != nil {
+		_ = conn.Close()
+		return nil, &handshakeError{err}
+	}
+	return secured, nil
+}
+
+// chooseCertificate chooses as crypto/tls does, and notes the outcome: under
+// TLS 1.3 a broker's refusal often shows only as a closed connection.
+func (l *Login) chooseCertificate(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	l.certificateAskedOf.Store(true)
+	for i := range l.tls.Certificates {
+		if certificate := &l.tls.Certificates[i]; request.SupportsCertificate(certificate) == nil {
+			l.certificateSent.Store(true)
+			return certificate, nil
+		}
+	}
+	return new(tls.Certificate), nil
+}
+
+// ask returns the given secret, or else prompts for one.
+func (s Secrets) ask(given, question, otherwise string) (string, error) {
+	if given != "" {
+		return given, nil
+	}
+	if s.Prompt == nil {
+		return "", errors.New(otherwise)
+	}
+	answer, err := s.Prompt(question)
+	if answer == "" {
+		return "", cmp.Or(err, errors.New(otherwise))
+	}
+	return answer, err
+}

@@ -1,0 +1,102 @@
+package auth
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// clientConfig looks up a client's settings. It resolves config providers only
+// for the keys that are asked for, so the rest of the file cannot fail. The
+// first problem sticks in err, which keeps the readers of many keys short.
+type clientConfig struct {
+	// values has lower-case keys. Java would ignore Security.Protocol=SSL and
+	// connect in the clear, which is less than the file asks.
+	values map[string]string
+	err    error
+}
+
+func newClientConfig(properties []property) *clientConfig {
+	values := make(map[string]string, len(properties))
+	for _, p := range properties {
+		values[strings.ToLower(p.key)] = strings.TrimSpace(p.value)
+	}
+	return &clientConfig{values: values}
+}
+
+func (c *clientConfig) fail(key, format string, args ...any) {
+	if c.err == nil {
+		c.err = fmt.Errorf("%s: %w", key, fmt.Errorf(format, args...))
+	}
+}
+
+func (c *clientConfig) has(key string) bool {
+	_, ok := c.values[key]
+	return ok
+}
+
+// find returns the first of the keys that has a value, or else the first key.
+func (c *clientConfig) find(keys ...string) (key, value string) {
+	for _, key := range keys {
+		if c.values[key] == "" {
+			continue
+		}
+		value, err := c.resolve(c.values[key])
+		if err != nil {
+			c.fail(key, "%w", err)
+		}
+		return key, strings.TrimSpace(value)
+	}
+	return keys[0], ""
+}
+
+func (c *clientConfig) get(keys ...string) string {
+	_, value := c.find(keys...)
+	return value
+}
+
+// choice returns the allowed value that a key holds in any letter case, or "" if it is unset.
+func (c *clientConfig) choice(key string, allowed ...string) string {
+	value := c.get(key)
+	at := slices.IndexFunc(allowed, func(a string) bool { return strings.EqualFold(a, value) })
+	if at >= 0 {
+		return allowed[at]
+	}
+	if value != "" {
+		c.fail(key, "%s is not supported: use %s", shown(value), oneOf(allowed))
+	}
+	return ""
+}
+
+// refuse fails on a security setting that we cannot honour.
+func (c *clientConfig) refuse(reason string, keys ...string) {
+	for _, key := range keys {
+		if c.values[key] != "" {
+			c.fail(key, "%s, and will not connect without it; remove the setting if it is not needed", reason)
+		}
+	}
+}
+
+// knownClass returns the last part of a class name. It fails for classes whose work we do not do ourselves.
+func (c *clientConfig) knownClass(key string, known ...string) string {
+	class := c.get(key)
+	if class != "" && !slices.Contains(known, simpleName(class)) {
+		c.fail(key, "kgroups cannot run the Java class %s; remove the setting if it is not needed", shown(class))
+	}
+	return simpleName(class)
+}
+
+func simpleName(class string) string {
+	return class[strings.LastIndexByte(class, '.')+1:]
+}
+
+func splitList(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' || r == '\t' })
+}
+
+func oneOf(names []string) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
+}

@@ -1,0 +1,215 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// explained marks an error that already names its cause and fix.
+type explained struct{ error }
+
+func (e explained) Unwrap() error { return e.error }
+
+// diagnosis replaces an error's text and keeps its identity.
+type diagnosis struct {
+	text  string
+	cause error
+}
+
+func (d diagnosis) Error() string { return d.text }
+func (d diagnosis) Unwrap() error { return d.cause }
+
+// handshakeError is a failure of TLS on an open connection.
+type handshakeError struct{ cause error }
+
+func (e *handshakeError) Error() string { return "TLS handshake: " + e.cause.Error() }
+func (e *handshakeError) Unwrap() error { return e.cause }
+
+// Explain turns a failure to connect or log in into an error that names the
+// cause and the fix. It returns other errors as they are.
+func (l *Login) Explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	if _, ok := errors.AsType[explained](err); ok {
+		return err
+	}
+	for _, diagnose := range []func(error) string{l.certificateProblem, l.loginProblem, l.handshakeProblem, l.protocolProblem} {
+		if text := diagnose(err); text != "" {
+			return explained{diagnosis{text, err}}
+		}
+	}
+	return err
+}
+
+// fix words a remedy for the way in which this user gives settings.
+func (l *Login) fix(inFile, withFlags string) string {
+	if l.spec.file != "" {
+		return inFile + " in " + shown(l.spec.file)
+	}
+	return withFlags
+}
+
+func (l *Login) certificateProblem(err error) string {
+	if unknown, ok := errors.AsType[x509.UnknownAuthorityError](err); ok && unknown.Cert != nil {
+		return fmt.Sprintf("the broker's certificate is not trusted: its issuer %q is not in %s%s; %s", unknown.Cert.Issuer,
+			cmp.Or(l.spec.tls.trust.name(), "the system's trust store"), strings.TrimPrefix(unknown.Error(), "x509: certificate signed by unknown authority"),
+			l.fix("point ssl.truststore.location at that CA's certificate", "give that CA's certificate with --tls-ca"))
+	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		return "the broker's certificate " + validityProblem(invalid.Cert)
+	}
+	if wrong, ok := errors.AsType[x509.HostnameError](err); ok {
+		names := slices.Clone(wrong.Certificate.DNSNames)
+		for _, ip := range wrong.Certificate.IPAddresses {
+			names = append(names, ip.String())
+		}
+		if len(names) == 0 {
+			names = []string{wrong.Certificate.Subject.CommonName}
+		}
+		return fmt.Sprintf("the broker's certificate is for %q, not for %q; connect by a name that it has, or skip only the name check with an empty ssl.endpoint.identification.algorithm in --command-config", names, wrong.Host)
+	}
+	return ""
+}
+
+// validityProblem is empty for a certificate that is valid now.
+func validityProblem(certificate *x509.Certificate) string {
+	switch now := time.Now(); {
+	case now.After(certificate.NotAfter):
+		return fmt.Sprintf("%q expired at %s; it must be renewed, unless this machine's clock is wrong", certificate.Subject, certificate.NotAfter.Format(time.RFC3339))
+	case now.Before(certificate.NotBefore):
+		return fmt.Sprintf("%q is not valid until %s; check this machine's clock", certificate.Subject, certificate.NotBefore.Format(time.RFC3339))
+	}
+	return ""
+}
+
+func (l *Login) handshakeProblem(err error) string {
+	if l.tls == nil {
+		return ""
+	}
+	_, inHandshake := errors.AsType[*handshakeError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	operation, _ := errors.AsType[*net.OpError](err)
+	alert := operation != nil && operation.Op == "remote error"
+	// A broker that wants SASL also hangs up, but only after it has answered once.
+	refused := alert || isHangUp(err) && !strings.Contains(err.Error(), "SASL")
+	switch {
+	case refused && l.certificateAskedOf.Load():
+		return l.clientCertificateProblem()
+	case alert:
+		return fmt.Sprintf("the broker refused the TLS handshake (%v); it may share no version or cipher suite with us: check ssl.enabled.protocols and ssl.cipher.suites on both sides", operation.Err)
+	case notTLS || inHandshake && isHangUp(err):
+		return "the broker did not answer the TLS handshake, so this port is probably not for TLS; use its TLS port, or " +
+			l.fix("set security.protocol="+strings.Replace(l.Protocol, "SSL", "PLAINTEXT", 1), "leave out the --tls flags")
+	case inHandshake && errors.Is(err, context.DeadlineExceeded):
+		return "the TLS handshake got no answer in time; check that this port is for TLS"
+	}
+	return ""
+}
+
+func (l *Login) clientCertificateProblem() string {
+	if len(l.tls.Certificates) == 0 {
+		return "the broker requires a client certificate; " + l.fix("set ssl.keystore.location", "give --tls-cert and --tls-key")
+	}
+	ours := l.tls.Certificates[0].Leaf
+	if problem := validityProblem(ours); problem != "" {
+		return "the client certificate " + problem
+	}
+	if !l.certificateSent.Load() {
+		return fmt.Sprintf("the broker does not trust %q, the issuer of the client certificate in %s; use a certificate from a CA in its trust store, with the whole chain", ours.Issuer, l.spec.tls.identity)
+	}
+	return fmt.Sprintf("the broker refused the client certificate %q in %s; check that it allows client authentication and comes with its whole chain", ours.Subject, l.spec.tls.identity)
+}
+
+func isHangUp(err error) bool {
+	operation, _ := errors.AsType[*net.OpError](err)
+	broken := operation != nil && (operation.Op == "read" || operation.Op == "write") && !operation.Timeout()
+	return broken || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+}
+
+// protocolProblem goes by franz-go's texts, as it has no types for these cases.
+func (l *Login) protocolProblem(err error) string {
+	text := err.Error()
+	switch {
+	case l.tls == nil && (strings.Contains(text, "tls endpoint") || strings.Contains(text, "is TLS")):
+		return "the broker did not accept a plaintext connection, so this port is probably for TLS; " +
+			l.fix("set security.protocol="+strings.Replace(l.Protocol, "PLAINTEXT", "SSL", 1), "add --tls, or give --command-config")
+	case l.mechanism == nil && strings.Contains(text, "is SASL missing"):
+		return "the broker hung up at the first request, so it probably requires a SASL login; " +
+			l.fix("set security.protocol=SASL_"+l.Protocol+", sasl.mechanism and sasl.jaas.config", "add --sasl-mechanism and --user, or give --command-config")
+	}
+	return ""
+}
+
+func (l *Login) loginProblem(err error) string {
+	switch text := err.Error(); {
+	case l.mechanism == nil:
+	case errors.Is(err, kerr.IllegalSaslState):
+		return "this port takes no SASL login; use the broker's SASL port, or " +
+			l.fix("set security.protocol="+strings.TrimPrefix(l.Protocol, "SASL_"), "leave out --sasl-mechanism and --user")
+	case errors.Is(err, kerr.UnsupportedSaslMechanism):
+		return fmt.Sprintf("the broker does not accept the SASL mechanism %s; %s to %s", l.Mechanism,
+			l.fix("set sasl.mechanism", "set --sasl-mechanism"), cmp.Or(oneOf(l.offeredMechanisms()), "one that it has"))
+	case errors.Is(err, kerr.SaslAuthenticationFailed), strings.Contains(text, "OAUTHBEARER authentication failed"):
+		return l.refusedLogin(text)
+	case strings.Contains(text, "cannot determine the region"):
+		return "the broker's host name does not tell its AWS region; set AWS_REGION"
+	}
+	return ""
+}
+
+func (l *Login) refusedLogin(reason string) string {
+	switch s := l.spec.sasl; {
+	case s.mechanism == mechanismAWS || s.oauth.fromAWS:
+		return fmt.Sprintf("the broker refused the AWS identity (%.300q); check the region, and that its IAM policy allows kafka-cluster:Connect", reason)
+	case s.mechanism == mechanismOAuth:
+		return "the broker refused the OAuth token; check that it has not expired, and that its audience, issuer and scope are those that the broker expects"
+	case s.mechanism == mechanismKerberos:
+		return "the broker refused the Kerberos ticket; check that its keytab is current, that the clocks agree, and sasl.kerberos.service.name"
+	case s.module.isTrue("tokenauth"):
+		return "the broker refused the delegation token; check its id and HMAC, and that it has not expired"
+	case strings.ContainsFunc(s.password, func(r rune) bool { return r > 127 }):
+		return fmt.Sprintf(`the broker refused the password of %s (%s); Java properties are ISO-8859-1, so write other characters as \uXXXX`, shown(s.user), s.mechanism)
+	case s.mechanism == mechanismPlain:
+		return fmt.Sprintf("the broker refused the user name %s or its password (PLAIN); check both", shown(s.user))
+	default:
+		return fmt.Sprintf("the broker refused the user name %s or its password; check both, and that the user has a credential for %s", shown(s.user), s.mechanism)
+	}
+}
+
+// offeredMechanisms asks the broker once more, because franz-go drops the list that came with the refusal.
+func (l *Login) offeredMechanisms() []string {
+	address := l.lastAddress.Load()
+	if address == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	client, err := kgo.NewClient(kgo.SeedBrokers(*address), kgo.Dialer(l.dial), kgo.WithContext(ctx))
+	if err != nil {
+		return nil
+	}
+	defer client.Close()
+	request := kmsg.NewPtrSASLHandshakeRequest()
+	request.Mechanism = l.Mechanism
+	response, err := request.RequestWith(ctx, client.SeedBrokers()[0])
+	if err != nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Sorted(slices.Values(response.SupportedMechanisms)), func(name string) bool {
+		return !slices.Contains(Mechanisms(), name)
+	})
+}

@@ -1,0 +1,90 @@
+package auth
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxFileSize is some fifty times the JDK's own trust store.
+const maxFileSize = 8 << 20
+
+func readFile(path string) ([]byte, error) {
+	file, err := os.Open(path) //nolint:gosec // the user names the file
+	if err != nil {
+		return nil, fileError(path, err)
+	}
+	defer file.Close() //nolint:errcheck // only read
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	if err != nil {
+		return nil, fileError(path, err)
+	}
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB: is it the right file?", shown(path), maxFileSize>>20)
+	}
+	return data, nil
+}
+
+func fileError(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return fmt.Errorf("cannot read %s: %w", shown(path), err)
+}
+
+// readText reads a file in the given encoding, unless a byte order mark names another.
+func readText(path string, usual encoding.Encoding) (string, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return "", err
+	}
+	return decodeText(data, usual), nil
+}
+
+func decodeText(data []byte, usual encoding.Encoding) string {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(usual.NewDecoder()), data) // decoders replace bad bytes and do not fail
+	return string(text)
+}
+
+// readSecret reads a file that holds one secret. A final line break is no part of it.
+func readSecret(path string) (string, error) {
+	text, err := readText(path, encoding.Nop)
+	if err != nil {
+		return "", err
+	}
+	if text = strings.TrimRight(text, "\r\n"); text == "" {
+		return "", fmt.Errorf("%s is empty", shown(path))
+	}
+	return text, nil
+}
+
+// shown quotes a setting's value for an error. It stops where a following
+// setting or a key would begin, had one been joined to it by mistake.
+func shown(value string) string {
+	kept := value
+	for _, start := range []string{"=", "-----", "assword", "ecret ", "ecret:", "\n"} {
+		kept, _, _ = strings.Cut(kept, start)
+	}
+	if strings.ContainsAny(value[len(kept):], "=:\n ") || strings.HasPrefix(value[len(kept):], "-----") {
+		value = kept + "..."
+	}
+	return strconv.Quote(value)
+}
+
+// withoutPanic runs a library's decoder, some of which index past the end of a damaged file.
+func withoutPanic(decode func() error) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("the data is damaged")
+		}
+	}()
+	return decode()
+}

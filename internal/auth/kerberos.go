@@ -1,0 +1,198 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/jcmturner/gokrb5/v8/client"
+	krbconfig "github.com/jcmturner/gokrb5/v8/config"
+	"github.com/jcmturner/gokrb5/v8/credentials"
+	"github.com/jcmturner/gokrb5/v8/iana/nametype"
+	"github.com/jcmturner/gokrb5/v8/keytab"
+	"github.com/jcmturner/gokrb5/v8/types"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/kerberos"
+)
+
+type kerberosSpec struct {
+	service, principal string
+	keytab, cache      string
+	preferCache        bool
+	canonicalHosts     bool
+}
+
+func readKerberos(c *clientConfig) kerberosSpec {
+	return kerberosSpec{
+		service:        c.get("sasl.kerberos.service.name"),
+		principal:      c.get("sasl.kerberos.principal"),
+		keytab:         c.get("sasl.kerberos.keytab"),
+		canonicalHosts: c.get("client.dns.lookup") == "resolve_canonical_bootstrap_servers_only",
+	}
+}
+
+func (s *kerberosSpec) complete(module loginModule, settings Settings) {
+	s.service = cmp.Or(module.options["serviceName"], s.service, "kafka")
+	s.cache = module.options["ticketCache"]
+	if module.isTrue("useKeyTab") {
+		s.keytab = cmp.Or(module.options["keyTab"], os.Getenv("KRB5_KTNAME"), "/etc/krb5.keytab")
+	}
+	s.preferCache = module.isTrue("useTicketCache") && settings.Keytab == ""
+	s.keytab = cmp.Or(settings.Keytab, s.keytab)
+}
+
+// kerberosLogin logs in once, and asks for each broker's ticket once.
+type kerberosLogin struct {
+	kerberosSpec
+	config   *krbconfig.Config
+	password string
+	session  cached[*client.Client]
+	hosts    sync.Map // of host to *sync.Mutex
+}
+
+func (s *saslSpec) buildKerberos(secrets Secrets) (sasl.Mechanism, error) {
+	config, err := loadKrb5Config()
+	if err != nil {
+		return nil, err
+	}
+	k := &kerberosLogin{kerberosSpec: s.kerberos, config: config}
+	k.principal = s.user
+	if s.passwordFile != "" || s.passwordEnv != "" {
+		if k.password, err = s.findPassword(secrets); err != nil {
+			return nil, err
+		}
+	}
+	k.session.fetch = k.logIn
+	return k, nil
+}
+
+func (*kerberosLogin) Name() string { return mechanismKerberos }
+
+func (k *kerberosLogin) Authenticate(ctx context.Context, address string) (sasl.Session, []byte, error) {
+	session, err := k.session.get(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	host := k.serviceHost(ctx, address)
+	// A second connection waits for the first one's ticket. It also gets a
+	// later time stamp, without which the broker would take it for a replay.
+	lock, _ := k.hosts.LoadOrStore(host, new(sync.Mutex))
+	mu, _ := lock.(*sync.Mutex)
+	mu.Lock()
+	defer mu.Unlock()
+	exchange, first, err := kerberos.Auth{Client: session, Service: k.service}.AsMechanism().Authenticate(ctx, host)
+	if err != nil {
+		return nil, nil, explained{kerberosError("no Kerberos ticket for "+k.service+"/"+host, err)}
+	}
+	return exchange, first, nil
+}
+
+// serviceHost names the broker as Java does: an IP address is looked up, since principals hold names.
+func (k *kerberosLogin) serviceHost(ctx context.Context, address string) string {
+	host, _, _ := net.SplitHostPort(address)
+	if net.ParseIP(host) != nil || k.canonicalHosts {
+		if addresses, err := net.DefaultResolver.LookupHost(ctx, host); err == nil {
+			if names, _ := net.DefaultResolver.LookupAddr(ctx, addresses[0]); len(names) > 0 {
+				host = names[0]
+			}
+		}
+	}
+	return strings.ToLower(strings.TrimSuffix(host, "."))
+}
+
+func (k *kerberosLogin) logIn(context.Context) (session *client.Client, expires time.Time, err error) {
+	hasKey := k.keytab != "" || k.password != ""
+	if k.preferCache || !hasKey {
+		if session, expires, err = k.fromCache(); err == nil || !hasKey {
+			return session, expires, err
+		}
+	}
+	if session, err = k.fromKey(); err != nil {
+		return nil, time.Time{}, err
+	}
+	if err := session.Login(); err != nil {
+		return nil, time.Time{}, kerberosError("the Kerberos login of "+principalOf(session.Credentials)+" failed", err)
+	}
+	return session, time.Time{}, nil // the client renews its own tickets
+}
+
+func (k *kerberosLogin) fromKey() (*client.Client, error) {
+	name, realm, _ := strings.Cut(k.principal, "@")
+	realm = cmp.Or(realm, k.config.LibDefaults.DefaultRealm)
+	noFAST := client.DisablePAFXFAST(true) // Active Directory does not answer the request for it
+	if k.keytab == "" {
+		return client.NewWithPassword(name, realm, k.password, k.config, noFAST), nil
+	}
+	path := trimFileScheme(k.keytab)
+	data, err := readFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("the keytab: %w", err)
+	}
+	table := keytab.New()
+	// The library's errors quote the file's bytes, which are keys.
+	if withoutPanic(func() error { return table.Unmarshal(data) }) != nil || len(table.Entries) == 0 {
+		return nil, fmt.Errorf("%s is not a keytab, or is empty", shown(path))
+	}
+	if first := table.Entries[0].Principal; name == "" {
+		name, realm = strings.Join(first.Components, "/"), first.Realm
+	}
+	return client.NewWithKeytab(name, realm, table, k.config, noFAST), nil
+}
+
+func (k *kerberosLogin) fromCache() (*client.Client, time.Time, error) {
+	name := cmp.Or(k.cache, os.Getenv("KRB5CCNAME"), "/tmp/krb5cc_"+strconv.Itoa(os.Getuid()))
+	if kind, _, _ := strings.Cut(name, ":"); kind == "KEYRING" || kind == "KCM" || kind == "API" || kind == "DIR" {
+		return nil, time.Time{}, fmt.Errorf("kgroups reads only ticket caches in files, not %s: export KRB5CCNAME=FILE:/some/path and run kinit", kind)
+	}
+	path := trimFileScheme(name)
+	data, err := readFile(path)
+	if err != nil {
+		return nil, time.Time{}, fmt.Errorf("no Kerberos ticket: %w; run kinit, or give a keytab", err)
+	}
+	cache := new(credentials.CCache)
+	if withoutPanic(func() error { return cache.Unmarshal(data) }) != nil {
+		return nil, time.Time{}, fmt.Errorf("%s is not a Kerberos ticket cache: run kinit", shown(path))
+	}
+	owner := principalOf(cache.GetClientCredentials())
+	if k.principal != "" && k.principal != owner && k.principal+"@"+k.config.LibDefaults.DefaultRealm != owner {
+		return nil, time.Time{}, fmt.Errorf("the ticket cache %s is %s's, not %s's: run kinit for that principal", shown(path), owner, shown(k.principal))
+	}
+	ticket, ok := cache.GetEntry(types.NewPrincipalName(nametype.KRB_NT_SRV_INST, "krbtgt/"+cache.GetClientRealm()))
+	if !ok || time.Now().After(ticket.EndTime) {
+		return nil, time.Time{}, fmt.Errorf("the Kerberos ticket of %s in %s has expired: run kinit", owner, shown(path))
+	}
+	session, err := client.NewFromCCache(cache, k.config, client.DisablePAFXFAST(true))
+	return session, ticket.EndTime, err
+}
+
+func principalOf(owner *credentials.Credentials) string {
+	return owner.CName().PrincipalNameString() + "@" + owner.Domain()
+}
+
+func trimFileScheme(name string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(name, "FILE:"), "file:")
+}
+
+// kerberosError shortens the library's long chains of causes, which are only text.
+func kerberosError(what string, err error) error {
+	for _, known := range []struct{ sign, advice string }{
+		{"KDC_ERR_S_PRINCIPAL_UNKNOWN", "the KDC does not know that service; connect by the host name in the broker's principal, and check sasl.kerberos.service.name"},
+		{"KDC_ERR_C_PRINCIPAL_UNKNOWN", "the KDC does not know that principal; check its name and realm"},
+		{"KDC_ERR_PREAUTH_FAILED", "the key or password is wrong; a keytab goes stale when the principal's key changes"},
+		{"matching key not found", "the keytab has no key for it; list its principals with klist -k"},
+		{"KRB_AP_ERR_SKEW", "the clocks of this machine and the KDC differ too much"},
+		{"Networking_Error", "no KDC answered; check kdc in krb5.conf, or name another file in KRB5_CONFIG"},
+	} {
+		if strings.Contains(err.Error(), known.sign) {
+			return errors.New(what + ": " + known.advice)
+		}
+	}
+	return fmt.Errorf("%s: %w", what, err)
+}

@@ -1,0 +1,161 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
+)
+
+// oauthSpec says where a bearer token comes from.
+type oauthSpec struct {
+	token, file, endpoint  string
+	clientID, clientSecret string
+	scope, audience        string
+	escapeCredentials      bool
+	endpointTLS            tlsSpec
+	extensions             map[string]string
+	fromAWS                bool
+}
+
+func readOAuth(c *clientConfig) oauthSpec {
+	const prefix, iamHandler = "sasl.oauthbearer.", "IAMOAuthBearerLoginCallbackHandler"
+	loginHandler := c.knownClass("sasl.login.callback.handler.class", iamHandler,
+		"OAuthBearerLoginCallbackHandler", "OAuthBearerUnsecuredLoginCallbackHandler", "JaasClientOauthLoginCallbackHandler")
+	clientHandler := c.knownClass("sasl.client.callback.handler.class", iamHandler, "IAMClientCallbackHandler",
+		"SaslClientCallbackHandler", "KerberosClientCallbackHandler", "OAuthBearerSaslClientCallbackHandler")
+	c.knownClass(prefix+"jwt.retriever.class", "DefaultJwtRetriever", "ClientCredentialsJwtRetriever", "FileJwtRetriever")
+	c.choice(prefix+"grant.type", "client_credentials")
+	c.refuse("kgroups cannot log in with a signed assertion", prefix+"assertion.file", prefix+"assertion.private.key.file", prefix+"assertion.private.key.pem")
+	s := oauthSpec{
+		endpoint:          c.get(prefix + "token.endpoint.url"),
+		clientID:          c.get(prefix+"client.credentials.client.id", prefix+"client.id"),
+		clientSecret:      c.get(prefix+"client.credentials.client.secret", prefix+"client.secret"),
+		scope:             c.get(prefix + "scope"),
+		escapeCredentials: c.choice(prefix+"header.urlencode", "true", "false") == "true",
+		endpointTLS:       tlsSpec{trust: readMaterial(c, []string{"https.ca.location"}, "https.ca.pem")},
+		extensions:        map[string]string{},
+		fromAWS:           loginHandler == iamHandler || clientHandler == iamHandler,
+	}
+	for _, pair := range splitList(c.get(prefix + "extensions")) {
+		name, value, _ := strings.Cut(pair, "=")
+		s.extensions[name] = value
+	}
+	return s
+}
+
+// complete takes in the JAAS options, which are Kafka's or Strimzi's, and the flags.
+func (s *oauthSpec) complete(module loginModule, settings Settings) error {
+	options := module.options
+	s.token = options["oauth.access.token"]
+	s.file = options["oauth.access.token.location"]
+	s.endpoint = cmp.Or(s.endpoint, options["oauth.token.endpoint.uri"])
+	s.scope = cmp.Or(settings.TokenScope, s.scope, options["scope"], options["oauth.scope"])
+	s.audience = options["oauth.audience"]
+	var tlsOptions []property
+	for key, value := range options {
+		if name, ok := strings.CutPrefix(key, "extension_"); ok {
+			s.extensions[name] = value
+		} else if key = strings.TrimPrefix(key, "oauth."); strings.HasPrefix(key, "ssl.") {
+			tlsOptions = append(tlsOptions, property{key, value})
+		}
+	}
+	if !s.endpointTLS.trust.given() {
+		c := newClientConfig(tlsOptions)
+		if s.endpointTLS = readTLS(c); c.err != nil {
+			return fmt.Errorf("sasl.jaas.config: %w", c.err)
+		}
+	}
+	if settings.TokenURL != "" || settings.TokenFile != "" {
+		s.token, s.file, s.endpoint, s.fromAWS = "", settings.TokenFile, settings.TokenURL, false
+	}
+	if s.endpoint == "" {
+		return nil
+	}
+	switch endpoint, err := url.Parse(s.endpoint); {
+	case err == nil && endpoint.Scheme == "file":
+		s.file, s.endpoint = cmp.Or(endpoint.Path, endpoint.Opaque), ""
+	case err != nil || endpoint.Host == "" || endpoint.User != nil || endpoint.Scheme != "https" && endpoint.Scheme != "http":
+		return errors.New("the token endpoint (sasl.oauthbearer.token.endpoint.url or --token-url) must be an https, http or file URL without a user and password")
+	}
+	return nil
+}
+
+func (s *saslSpec) buildOAuth(secrets Secrets) (sasl.Mechanism, error) {
+	if s.oauth.fromAWS {
+		return newAWSLogin(s.module).bearerMechanism(), nil
+	}
+	fetch, err := s.tokenSource(secrets)
+	if err != nil {
+		return nil, err
+	}
+	token := &cached[string]{fetch: fetch}
+	return oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
+		value, err := token.get(ctx)
+		return oauth.Auth{Token: value, Extensions: s.oauth.extensions}, err
+	}), nil
+}
+
+type tokenSource = func(context.Context) (token string, expires time.Time, err error)
+
+func (s *saslSpec) tokenSource(secrets Secrets) (tokenSource, error) {
+	switch {
+	case s.oauth.file != "":
+		return tokenFromFile(s.oauth.file), nil
+	case s.oauth.token == "" && s.oauth.endpoint != "":
+		endpoint, err := s.newTokenEndpoint(secrets)
+		if err != nil {
+			return nil, err
+		}
+		return endpoint.fetch, nil
+	}
+	token := cmp.Or(s.oauth.token, unsecuredToken(s.module), secrets.Token)
+	if token == "" {
+		return nil, errors.New("OAUTHBEARER needs a token: give --token-url (sasl.oauthbearer.token.endpoint.url) with a client id and secret, --token-file, or KGROUPS_TOKEN")
+	}
+	return func(context.Context) (string, time.Time, error) { return token, time.Time{}, nil }, nil
+}
+
+// tokenFromFile reads the file again after a while, since whoever wrote it rotates it.
+func tokenFromFile(path string) tokenSource {
+	return func(context.Context) (string, time.Time, error) {
+		token, err := readSecret(path)
+		if err != nil {
+			return "", time.Time{}, fmt.Errorf("the token file: %w", err)
+		}
+		return strings.TrimSpace(token), time.Now().Add(time.Second), nil
+	}
+}
+
+// unsecuredToken makes the unsigned token of Kafka's default handler, which
+// development clusters accept. It is empty unless the JAAS options ask for one.
+func unsecuredToken(module loginModule) string {
+	claims := map[string]any{}
+	for key, value := range module.options {
+		if name, ok := strings.CutPrefix(key, "unsecuredLoginStringClaim_"); ok {
+			claims[name] = value
+		} else if name, ok := strings.CutPrefix(key, "unsecuredLoginListClaim_"); ok && value != "" {
+			claims[name] = strings.Split(value[1:], value[:1])
+		} else if name, ok := strings.CutPrefix(key, "unsecuredLoginNumberClaim_"); ok {
+			claims[name] = json.Number(value)
+		}
+	}
+	if len(claims) == 0 {
+		return ""
+	}
+	claims["iat"], claims["exp"] = time.Now().Unix(), time.Now().Add(time.Hour).Unix()
+	payload, err := json.Marshal(claims)
+	if err != nil {
+		return ""
+	}
+	encode := base64.RawURLEncoding.EncodeToString
+	return encode([]byte(`{"alg":"none"}`)) + "." + encode(payload) + "."
+}

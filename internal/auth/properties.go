@@ -1,0 +1,135 @@
+package auth
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+)
+
+const blanks = " \t\f"
+
+// A property is one logical line of a Java properties file.
+type property struct{ key, value string }
+
+// readProperties reads a file as java.util.Properties does. The usual Go
+// library ends a continued value at a CRLF and splits surrogate pairs, and
+// either would change a password.
+func readProperties(path string, usual encoding.Encoding) ([]property, error) {
+	text, err := readText(path, usual)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := parseProperties(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", shown(path), err)
+	}
+	return parsed, nil
+}
+
+func parseProperties(text string) ([]property, error) {
+	if strings.ContainsRune(text, 0) {
+		return nil, errors.New("this is binary data or UTF-16, not a properties file: give a text file of key=value lines")
+	}
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n")
+	var parsed []property
+	for i := 0; i < len(lines); i++ {
+		first, line := i+1, strings.TrimLeft(lines[i], blanks)
+		if line == "" || line[0] == '#' || line[0] == '!' {
+			continue
+		}
+		if key, value := splitProperty(line); isLiteral(key) {
+			parsed = append(parsed, property{key, asUTF8(value)})
+			continue
+		}
+		var joined strings.Builder
+		for continues(line) {
+			joined.WriteString(line[:len(line)-1])
+			if line = ""; i+1 < len(lines) {
+				i++
+				line = strings.TrimLeft(lines[i], blanks)
+			}
+		}
+		key, value := splitProperty(joined.String() + line)
+		key, keyOK := unescapeProperty(key)
+		value, valueOK := unescapeProperty(value)
+		if !keyOK || !valueOK {
+			return nil, fmt.Errorf(`line %d: \u must be followed by four hex digits; write a backslash as \\, or use / in paths`, first)
+		}
+		parsed = append(parsed, property{key, value})
+	}
+	return parsed, nil
+}
+
+// isLiteral tells the keys that only librdkafka has and that hold free text.
+// Its tools know no escapes, so a backslash there is a backslash.
+func isLiteral(key string) bool {
+	switch strings.ToLower(key) {
+	case "sasl.username", "sasl.password", "sasl.oauthbearer.client.secret", "sasl.kerberos.keytab",
+		"ssl.ca.location", "ssl.certificate.location", "ssl.key.location":
+		return true
+	}
+	return false
+}
+
+// asUTF8 undoes the ISO-8859-1 reading for librdkafka, which takes the bytes as they are.
+func asUTF8(value string) string {
+	if raw, err := charmap.ISO8859_1.NewEncoder().String(value); err == nil && utf8.ValidString(raw) {
+		return raw
+	}
+	return value
+}
+
+func continues(line string) bool {
+	return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1
+}
+
+func splitProperty(line string) (key, value string) {
+	end := 0
+	for end < len(line) && !strings.ContainsRune("=:"+blanks, rune(line[end])) {
+		if line[end] == '\\' {
+			end++
+		}
+		end++
+	}
+	end = min(end, len(line))
+	value = strings.TrimLeft(line[end:], blanks)
+	if value != "" && (value[0] == '=' || value[0] == ':') {
+		value = strings.TrimLeft(value[1:], blanks)
+	}
+	return line[:end], value
+}
+
+func unescapeProperty(text string) (unescaped string, ok bool) {
+	if !strings.Contains(text, `\`) {
+		return text, true
+	}
+	units := utf16.Encode([]rune(text))
+	out := make([]uint16, 0, len(units))
+	for i := 0; i < len(units); i++ {
+		unit := units[i]
+		if unit == '\\' && i+1 < len(units) {
+			i++
+			unit = units[i]
+			if at := strings.IndexRune("tnrf", rune(unit)); at >= 0 {
+				unit = uint16("\t\n\r\f"[at])
+			} else if unit == 'u' {
+				if i+4 >= len(units) {
+					return "", false
+				}
+				code, err := strconv.ParseUint(string(utf16.Decode(units[i+1:i+5])), 16, 16)
+				if err != nil {
+					return "", false
+				}
+				unit, i = uint16(code), i+4
+			}
+		}
+		out = append(out, unit)
+	}
+	return string(utf16.Decode(out)), true
+}

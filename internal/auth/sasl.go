@@ -1,0 +1,177 @@
+package auth
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+)
+
+const (
+	mechanismPlain    = "PLAIN"
+	mechanismSCRAM256 = "SCRAM-SHA-256"
+	mechanismSCRAM512 = "SCRAM-SHA-512"
+	mechanismOAuth    = "OAUTHBEARER"
+	mechanismKerberos = "GSSAPI"
+	mechanismAWS      = "AWS_MSK_IAM"
+)
+
+// Mechanisms lists the SASL mechanisms that kgroups speaks.
+func Mechanisms() []string {
+	return []string{mechanismPlain, mechanismSCRAM256, mechanismSCRAM512, mechanismOAuth, mechanismKerberos, mechanismAWS}
+}
+
+// saslSpec is a login. user and password are also OAuth's client id and
+// secret, and user is also the Kerberos principal.
+type saslSpec struct {
+	mechanism      string
+	user, password string
+	passwordFile   string
+	passwordEnv    string
+	module         loginModule
+	oauth          oauthSpec
+	kerberos       kerberosSpec
+}
+
+func readSASL(c *clientConfig) saslSpec {
+	c.knownClass("sasl.login.class", "DefaultLogin", "KerberosLogin", "OAuthBearerRefreshingLogin")
+	key, _ := c.find("sasl.mechanism", "sasl.mechanisms")
+	s := saslSpec{
+		mechanism: c.choice(key, Mechanisms()...),
+		user:      c.get("sasl.username"),
+		password:  c.get("sasl.password"),
+		oauth:     readOAuth(c),
+		kerberos:  readKerberos(c),
+	}
+	if text := c.get("sasl.jaas.config"); text != "" {
+		var err error
+		if s.module, err = parseInlineJAAS(text); err != nil {
+			c.fail("sasl.jaas.config", "%w", err)
+		}
+	}
+	return s
+}
+
+// complete settles the mechanism and takes in the JAAS options and the flags.
+func (s *saslSpec) complete(settings Settings) (err error) {
+	flagsLogIn := cmp.Or(settings.User, settings.TokenFile, settings.TokenURL, settings.Keytab) != ""
+	if s.module.class == "" && s.user == "" && settings.CommandConfig != "" && !flagsLogIn {
+		if s.module, err = jaasFromJavaOptions(); err != nil {
+			return err
+		}
+	}
+	if s.mechanism, err = s.chooseMechanism(settings); err != nil {
+		return err
+	}
+	if err := s.checkModule(); err != nil {
+		return err
+	}
+	switch options := s.module.options; s.mechanism {
+	case mechanismOAuth:
+		s.user = cmp.Or(s.oauth.clientID, options["clientId"], options["oauth.client.id"])
+		s.password = cmp.Or(s.oauth.clientSecret, options["clientSecret"], options["oauth.client.secret"])
+		err = s.oauth.complete(s.module, settings)
+	case mechanismKerberos:
+		s.user, s.password = cmp.Or(options["principal"], s.kerberos.principal), ""
+		s.kerberos.complete(s.module, settings)
+	default:
+		s.user, s.password = cmp.Or(options["username"], s.user), cmp.Or(options["password"], s.password)
+	}
+	if settings.User != "" && settings.User != s.user {
+		if s.user != "" {
+			s.password = "" // it is the other user's
+		}
+		s.user = settings.User
+	}
+	s.passwordFile, s.passwordEnv = settings.PasswordFile, settings.PasswordEnv
+	return err
+}
+
+func (s *saslSpec) chooseMechanism(settings Settings) (string, error) {
+	chosen := strings.ToUpper(settings.Mechanism)
+	if chosen != "" && !slices.Contains(Mechanisms(), chosen) {
+		return "", fmt.Errorf("--sasl-mechanism: %s is not supported: use %s", shown(settings.Mechanism), oneOf(Mechanisms()))
+	}
+	chosen = cmp.Or(chosen, s.mechanism)
+	for _, implied := range []struct{ given, flags, mechanism string }{
+		{cmp.Or(settings.TokenURL, settings.TokenFile, settings.TokenScope), "the --token flags are", mechanismOAuth},
+		{settings.Keytab, "--keytab is", mechanismKerberos},
+	} {
+		if implied.given == "" {
+			continue
+		}
+		if chosen = cmp.Or(chosen, implied.mechanism); chosen != implied.mechanism {
+			return "", fmt.Errorf("%s for %s, but the mechanism is %s", implied.flags, implied.mechanism, chosen)
+		}
+	}
+	// No guess where there is a password: PLAIN would hand it to a broker that expects SCRAM.
+	if chosen == "" && (settings.asksForSASL() && s.module.class == "" || s.user != "") {
+		return "", fmt.Errorf("no SASL mechanism is set: add --sasl-mechanism or sasl.mechanism, with %s", oneOf(Mechanisms()))
+	}
+	return cmp.Or(chosen, mechanismKerberos), nil
+}
+
+func (s *saslSpec) checkModule() error {
+	var fitting []string
+	switch name := simpleName(s.module.class); name {
+	case "":
+		return nil
+	case "PlainLoginModule", "ScramLoginModule": // Java takes either for both, as they only carry a name and a password
+		fitting = []string{mechanismPlain, mechanismSCRAM256, mechanismSCRAM512}
+	case "OAuthBearerLoginModule":
+		fitting = []string{mechanismOAuth}
+	case "Krb5LoginModule":
+		fitting = []string{mechanismKerberos}
+	case "IAMLoginModule":
+		fitting = []string{mechanismAWS, mechanismOAuth}
+	default:
+		return fmt.Errorf("sasl.jaas.config: kgroups cannot run the Java class %s: use one of Kafka's own login modules", shown(s.module.class))
+	}
+	if !slices.Contains(fitting, s.mechanism) {
+		return fmt.Errorf("the JAAS module %s does not fit the mechanism %s: set sasl.mechanism to %s", simpleName(s.module.class), s.mechanism, oneOf(fitting))
+	}
+	return nil
+}
+
+func (s *saslSpec) build(secrets Secrets) (sasl.Mechanism, error) {
+	switch s.mechanism {
+	case mechanismOAuth:
+		return s.buildOAuth(secrets)
+	case mechanismKerberos:
+		return s.buildKerberos(secrets)
+	case mechanismAWS:
+		return newAWSLogin(s.module).mechanism(), nil
+	}
+	if s.user == "" {
+		return nil, fmt.Errorf("%s needs a user: give --user, or username in sasl.jaas.config", s.mechanism)
+	}
+	password, err := s.findPassword(secrets)
+	if err != nil {
+		return nil, err
+	}
+	if s.mechanism == mechanismPlain {
+		return plain.Auth{User: s.user, Pass: password}.AsMechanism(), nil
+	}
+	return newSCRAM(s.mechanism, s.user, password, s.module.isTrue("tokenauth")), nil
+}
+
+func (s *saslSpec) findPassword(secrets Secrets) (string, error) {
+	switch {
+	case s.passwordFile != "":
+		password, err := readSecret(s.passwordFile)
+		if err != nil {
+			// The name stays out: it may be the password itself, typed in the wrong place.
+			return "", fmt.Errorf("--password-file: %w", cmp.Or(errors.Unwrap(err), err))
+		}
+		return password, nil
+	case s.passwordEnv != "":
+		return secrets.ask(os.Getenv(s.passwordEnv), "Password for "+shown(s.user), "the variable that --password-env names is not set")
+	}
+	return secrets.ask(cmp.Or(s.password, secrets.Password), "Password for "+shown(s.user),
+		"no password for "+shown(s.user)+": set KGROUPS_PASSWORD, give --password-file, or run in a terminal to be asked")
+}
