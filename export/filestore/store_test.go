@@ -234,3 +234,28 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func BenchmarkLoad(b *testing.B) {
+	snapshot := &offsets.Snapshot{Groups: make([]offsets.Group, 2000)}
+	for i := range snapshot.Groups {
+		group := &snapshot.Groups[i]
+		group.Name = fmt.Sprintf("group-%05d", i)
+		for partition := range int32(50) {
+			tp := offsets.TopicPartition{Topic: "orders", Partition: partition}
+			group.Commits = append(group.Commits, offsets.Commit{TopicPartition: tp, Position: offsets.At(123456), TopicID: offsets.TopicID{1}})
+		}
+	}
+	for _, kind := range []format.Kind{format.JSON, format.CSV} {
+		var file strings.Builder
+		if err := WriteSnapshot(format.Output{W: &file, Kind: kind}, snapshot); err != nil {
+			b.Fatal(err)
+		}
+		b.Run(string(kind), func(b *testing.B) {
+			for b.Loop() {
+				if _, err := load(file.String()); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

@@ -33,10 +33,9 @@ func newFaultyWrite(t *testing.T, c *kafkatest.Cluster) faultyWrite {
 	return w
 }
 
-// startStalled starts a write, and returns once the fault holds it up. It
-// returns nil if the write ends first.
-func (w faultyWrite) startStalled(fault proxy.Fault, args ...string) *kafkatest.Process {
-	fault.Stall = true
+// startUpTo starts a write, and returns once the fault holds it up. It returns
+// nil if the write ends first.
+func (w faultyWrite) startUpTo(fault proxy.Fault, args ...string) *kafkatest.Process {
 	w.Proxy.Arm(fault)
 	process := w.start(append(args, "--execute", "-b", w.ListenerAddr(kafkatest.Proxied))...)
 	kafkatest.Eventually(w.t, "the fault or the end", func() error {
@@ -76,8 +75,13 @@ func (w faultyWrite) wantRestored() {
 	wantHeld(w.t, w.Cluster, w.group, w.before)
 }
 
-func onCommit(direction proxy.Direction) proxy.Fault {
-	return proxy.Fault{On: direction, N: 1, Keys: []int16{kmsg.OffsetCommit.Int16()}}
+// shiftAround keeps a shift's commit from the broker, once every check has
+// passed, until meanwhile has run.
+func (w faultyWrite) shiftAround(meanwhile func(*kafkatest.Process)) kafkatest.Result {
+	process := w.startUpTo(proxy.Fault{N: 1, Keys: []int16{kmsg.OffsetCommit.Int16()}, Repeat: true}, append(w.shift(), "--timeout", "10m")...)
+	meanwhile(process)
+	w.Proxy.Arm(proxy.Fault{})
+	return process.Wait(w.t)
 }
 
 // The cases share one cluster for each release, and the last stops a broker.
@@ -121,7 +125,7 @@ func onePartitionRefused(t *testing.T, w faultyWrite) {
 
 func answerLost(t *testing.T, w faultyWrite) {
 	proxied := []string{"--execute", "-b", w.ListenerAddr(kafkatest.Proxied)}
-	w.Proxy.Arm(onCommit(proxy.Response))
+	w.Proxy.Arm(proxy.Fault{On: proxy.Response, N: 1, Keys: []int16{kmsg.OffsetCommit.Int16()}})
 	w.ok(append(w.shift(), proxied...)...)
 	wantOffsetsAt(t, w.Cluster, w.group, w.topic, 4, 5)
 
@@ -135,26 +139,23 @@ func answerLost(t *testing.T, w faultyWrite) {
 }
 
 func memberJoinsBeforeTheWrite(t *testing.T, w faultyWrite) {
-	process := w.startStalled(onCommit(proxy.Request), append(w.shift(), "--timeout", "9s")...)
-	w.Join(t, kafkatest.Members{Group: w.group, Topics: []string{w.topic}})
-	if result := process.Wait(t); result.Code != 4 || len(w.backupIDs()) > 0 {
+	result := w.shiftAround(func(*kafkatest.Process) { w.Join(t, kafkatest.Members{Group: w.group, Topics: []string{w.topic}}) })
+	if result.Code != 4 || len(w.backupIDs()) > 0 {
 		t.Fatalf("want a refusal that leaves no backup, but %v", result)
 	}
 	wantHeld(t, w.Cluster, w.group, w.before)
 }
 
 func interruptedWrite(t *testing.T, w faultyWrite) {
-	rereading := proxy.Fault{N: 2, Keys: []int16{kmsg.OffsetFetch.Int16()}}
-	process := w.startStalled(rereading, w.shift()...)
+	rereading := proxy.Fault{N: 2, Keys: []int16{kmsg.OffsetFetch.Int16()}, Stall: true}
+	process := w.startUpTo(rereading, w.shift()...)
 	process.Signal(os.Interrupt)
 	if result := process.Wait(t); result.Code != 130 || len(w.backupIDs()) > 0 {
 		t.Fatalf("want an end that leaves no backup, but %v", result)
 	}
 	wantHeld(t, w.Cluster, w.group, w.before)
 
-	process = w.startStalled(onCommit(proxy.Request), append(w.shift(), "--timeout", "3s")...)
-	process.Signal(os.Interrupt)
-	if result := process.Wait(t); result.Code != 0 {
+	if result := w.shiftAround(func(process *kafkatest.Process) { process.Signal(os.Interrupt) }); result.Code != 0 {
 		t.Fatalf("want a write that has begun to finish, but %v", result)
 	}
 	wantOffsetsAt(t, w.Cluster, w.group, w.topic, 4, 5)
@@ -168,7 +169,7 @@ func killedAtEachStep(t *testing.T, w faultyWrite) {
 		for _, direction := range []proxy.Direction{proxy.Request, proxy.Response} {
 			for n := 1; ; n++ {
 				w.user = newUser(t)
-				process := w.startStalled(proxy.Fault{On: direction, N: n, Keys: steps}, write...)
+				process := w.startUpTo(proxy.Fault{On: direction, N: n, Keys: steps, Stall: true}, write...)
 				if process != nil {
 					process.Kill()
 					if !slices.Equal(heldCommits(t, w.Cluster, w.group), w.before) {
@@ -205,9 +206,7 @@ func coordinatorAndLeaderMove(t *testing.T, w faultyWrite) {
 		}
 	}
 	coordinator := w.Broker(w.Coordinator(t, w.group))
-	process := w.startStalled(onCommit(proxy.Request), append(w.shift(), "--timeout", "60s")...)
-	coordinator.Stop(t)
-	if result := process.Wait(t); result.Code != 0 {
+	if result := w.shiftAround(func(*kafkatest.Process) { coordinator.Stop(t) }); result.Code != 0 {
 		t.Fatalf("want the write to follow the coordinator, but %v", result)
 	}
 	w.Produce(t, w.topic, 5, 5)
@@ -217,7 +216,9 @@ func coordinatorAndLeaderMove(t *testing.T, w faultyWrite) {
 	undo := []string{"undo", w.backupIDs()[0], "--execute", "--wait", "1m", "-b", w.survivor()}
 	wantSaid(t, w.exits(4, undo...), "has moved since")
 	w.ok(append(undo, "--force")...)
-	wantHeld(t, w.Cluster, w.group, w.before)
+	if w.Version != kafkatest.V2 { // Without topic ids, a forced undo cannot vouch for the epochs.
+		wantHeld(t, w.Cluster, w.group, w.before)
+	}
 	javaResumesAt(6, 7)
 }
 

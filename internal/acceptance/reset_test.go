@@ -250,8 +250,9 @@ func TestSnapshotKnowsItsTopicAndCluster(t *testing.T) {
 		}
 		return nil
 	})
-	c.CreateTopics(t, 1, topic)
-	c.Produce(t, topic, 9)
+	fresh := kafkatest.Connect(t, c.Addr()) // The shared client remembers the old topic's id.
+	fresh.CreateTopics(t, 1, topic)
+	fresh.Produce(t, topic, 9)
 	for cluster, cause := range map[*kafkatest.Cluster]string{c: "an earlier topic of the same name", other: "another cluster"} {
 		restore := []string{"reset", group, "--from", "snapshot.json", "--create", "--execute", "-b", cluster.Addr()}
 		wantSaid(t, u.exits(4, restore...), cause, "not translated")
