@@ -63,16 +63,9 @@ func (a *app) diff(ctx context.Context, addresses []string, f *diffFlags) error 
 	if err != nil {
 		return err
 	}
-	var stores [2]offsets.Store
-	for i, address := range addresses {
-		if stores[i], err = openAddress(ctx, opener, address); err != nil {
-			return err
-		}
-		defer stores[i].Close()
-	}
-	diff, err := export.Compare(ctx, stores[0], stores[1], choice, scope)
+	diff, err := opener.Compare(ctx, [2]string(addresses), choice, scope)
 	if err != nil {
-		return err
+		return addressError(err)
 	}
 	return a.printDiff(diff, f)
 }

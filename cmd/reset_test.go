@@ -157,7 +157,7 @@ func TestWritesThatAreWrongOrRefusedChangeNothing(t *testing.T) {
 func TestEpochAndMetadataStayOnlyWithTheirOffset(t *testing.T) {
 	w := startWritable(t)
 	snapshot := w.file(w.kgroups("export", "billing").wantExit(0).stdout)
-	w.execute("reset billing --all-topics --to-current")
+	w.run("undo --execute", w.execute("reset billing --all-topics --to-current")).wantExit(0).wantStderr("nothing to change")
 	w.execute("reset billing --from", w.file("orders,0,5"))
 	w.wantState("billing", firstState)
 	w.execute("reset billing --all-topics --shift-by 1")
@@ -252,11 +252,14 @@ func TestBrokerRefusals(t *testing.T) {
 	w.wantState("billing", firstState)
 
 	w.Fault(kfake.Fault{Keys: commit, Partitions: []int32{1}, Err: kerr.TopicAuthorizationFailed})
-	w.run(write).wantExit(3).wantStderr("billing orders:1: not authorized", "to undo")
-	w.wantState("billing", "0=10/-1/ 1=6/-1/")
+	partial := w.run("reset billing --all-topics --shift-by 1 --execute").wantExit(3).wantStderr("billing orders:1: not authorized", "to undo")
+	w.wantState("billing", "0=6/-1/ 1=6/-1/")
+
 	w.Fault(kfake.Fault{Keys: commit, Partitions: []int32{1}, Err: kerr.NotCoordinator})
-	w.run(write).wantExit(0)
-	w.wantState("billing", "0=10/-1/ 1=10/-1/")
+	_, retry, _ := strings.Cut(partial.stderr, "to retry the failed rows: kgroups ")
+	retry, _, _ = strings.Cut(retry, "\n")
+	kgroups(t, strings.Fields(retry)...).wantExit(0)
+	w.wantState("billing", "0=6/-1/ 1=7/-1/")
 }
 
 func TestTwoWritesAtOnceNeverLoseOneInSilence(t *testing.T) {

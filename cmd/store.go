@@ -34,7 +34,8 @@ func (a *app) openStore(ctx context.Context, flags *storeFlags) (offsets.Store, 
 	if err != nil {
 		return nil, err
 	}
-	return openAddress(ctx, opener, string(flags.address))
+	store, err := opener.Open(ctx, string(flags.address))
+	return store, addressError(err)
 }
 
 // opener prepares to open the given addresses, and no others.
@@ -46,12 +47,12 @@ func (a *app) opener(asOf instantFlag, addresses ...string) (export.Opener, erro
 	return export.Opener{Cluster: a.cluster, AsOf: asOf.Time, Timeout: timeout, Stdin: a.In, Terminal: a.progressTerminal()}, err
 }
 
-func openAddress(ctx context.Context, opener export.Opener, address string) (offsets.Store, error) {
-	store, err := opener.Open(ctx, address)
+// addressError makes a bad address wrong usage.
+func addressError(err error) error {
 	if errors.Is(err, export.ErrAddress) {
-		return nil, exitWith(exitUsage, err)
+		return exitWith(exitUsage, err)
 	}
-	return store, err
+	return err
 }
 
 // addressFlag refuses the empty word that an unset shell variable leaves, which

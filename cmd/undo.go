@@ -72,7 +72,7 @@ func (a *app) undo(ctx context.Context, args []string, f *writeFlags) error {
 	a.note(reset.DescribeWrite(saved.Plan))
 	err = a.write(ctx, f, address, reset.Undo{Saved: saved})
 	if err == nil && len(args) == 0 {
-		a.sayHowToUndo(f, name)
+		a.sayCommand(f, "to undo", "undo", name)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -84,10 +85,11 @@ func (a *app) write(ctx context.Context, f *writeFlags, address string, intent r
 		return exitWith(exitRefused, err)
 	}
 
-	// The first signal stops the job if it has not begun to write; the second kills it.
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	context.AfterFunc(ctx, stop)
+	if job.Execute {
+		var stop context.CancelFunc
+		ctx, stop = holdSignals(ctx)
+		defer stop()
+	}
 	plan, outcome := job.Run(ctx)
 	refused, isRefused := errors.AsType[*reset.RefusedError](outcome)
 	switch {
@@ -101,6 +103,17 @@ func (a *app) write(ctx context.Context, f *writeFlags, address string, intent r
 		return a.reportWrite(f, plan, outcome)
 	}
 	return a.reportPreview(f, plan, refused, outcome)
+}
+
+// holdSignals makes the first signal stop a job only if it has not begun to
+// write. The second kills it. A reader that goes away does neither.
+func holdSignals(ctx context.Context) (context.Context, context.CancelFunc) {
+	signal.Ignore(syscall.SIGPIPE)
+	// Catching an ignored signal would undo nohup.
+	signals := slices.DeleteFunc([]os.Signal{os.Interrupt, syscall.SIGHUP}, signal.Ignored)
+	ctx, stop := signal.NotifyContext(ctx, append(signals, syscall.SIGTERM)...)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }
 
 // printPlan is the one place where a plan reaches stdout.
@@ -141,7 +154,6 @@ func (a *app) reportPreview(f *writeFlags, plan *offsets.Plan, refused *reset.Re
 
 // reportWrite gives the outcome and the way back even if stdout has failed.
 func (a *app) reportWrite(f *writeFlags, plan *offsets.Plan, outcome error) error {
-	signal.Ignore(syscall.SIGPIPE)
 	printErr := a.printPlan(f, plan)
 	a.note(plan.Notices...)
 	totals := reset.Total(plan)
@@ -155,8 +167,12 @@ func (a *app) reportWrite(f *writeFlags, plan *offsets.Plan, outcome error) erro
 	default:
 		a.say("done", format.Green, summary)
 	}
+	if plan.Backup != "" && outcome != nil {
+		// Running the same command again would shift the rows that worked a second time.
+		a.sayCommand(f, "to retry the failed rows", "reset", "--from", a.backups(f).Path(plan.Backup))
+	}
 	if plan.Backup != "" {
-		a.sayHowToUndo(f, plan.Backup)
+		a.sayCommand(f, "to undo", "undo", plan.Backup)
 	}
 	if outcome != nil {
 		return exitWith(exitPartial, printErr)
@@ -176,8 +192,8 @@ func (a *app) nameStore(plan *offsets.Plan) string {
 	return fmt.Sprintf("cluster %s at %s", plan.ClusterID, strings.Join(a.client.Seeds(), ","))
 }
 
-// sayHowToUndo repeats the flags that lead to the same cluster and backups.
-func (a *app) sayHowToUndo(f *writeFlags, id string) {
-	words := append([]string{"kgroups", "undo", id, "--execute"}, a.clusterFlags(f.flags, "backup-dir")...)
-	a.say("to undo", format.Cyan, format.ShellQuote(words...))
+// sayCommand offers a write, with the flags that lead to the same cluster and backups.
+func (a *app) sayCommand(f *writeFlags, purpose string, args ...string) {
+	words := slices.Concat([]string{"kgroups"}, args, []string{"--execute"}, a.clusterFlags(f.flags, "backup-dir"))
+	a.say(purpose, format.Cyan, format.ShellQuote(words...))
 }

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/offsets"
 )
 
@@ -43,21 +45,33 @@ type Diff struct {
 	Notes     []string
 }
 
-// Compare reads both stores at once.
-func Compare(ctx context.Context, a, b offsets.Store, choice offsets.Choice, scope offsets.Scope) (*Diff, error) {
-	stores := [2]offsets.Store{a, b}
+// Compare opens and reads two stores at once.
+func (o Opener) Compare(ctx context.Context, addresses [2]string, choice offsets.Choice, scope offsets.Scope) (*Diff, error) {
+	connect := o.Cluster
+	shared := sync.OnceValues(func() (*cluster.Client, error) { return connect(ctx) })
+	o.Cluster = func(context.Context) (*cluster.Client, error) { return shared() }
+
 	var sides [2]*offsets.Snapshot
-	reads, ctx := errgroup.WithContext(ctx)
-	for i, store := range stores {
-		reads.Go(func() (err error) {
-			sides[i], err = read(ctx, store, offsets.Query{Choice: choice}, scope)
+	reads, readCtx := errgroup.WithContext(ctx)
+	for i := range addresses {
+		reads.Go(func() error {
+			store, err := o.Open(readCtx, addresses[i])
+			if err != nil {
+				return err
+			}
+			defer store.Close()
+			addresses[i] = store.Address() // which has no password
+			sides[i], err = read(readCtx, store, offsets.Query{Choice: choice}, scope)
 			return err
 		})
 	}
 	if err := reads.Wait(); err != nil {
 		return nil, err
 	}
+	return compare(addresses, sides)
+}
 
+func compare(addresses [2]string, sides [2]*offsets.Snapshot) (*Diff, error) {
 	diff := &Diff{Rows: make([]DiffRow, 0, max(CountCommits(sides[0]), CountCommits(sides[1])))}
 	var names []string
 	for i, side := range sides {
@@ -66,7 +80,7 @@ func Compare(ctx context.Context, a, b offsets.Store, choice offsets.Choice, sco
 		}
 		for _, fault := range Faults(side) {
 			if !errors.Is(fault, offsets.ErrGroupNotFound) {
-				diff.Faults = append(diff.Faults, fmt.Errorf("in %s: %w", stores[i].Address(), fault))
+				diff.Faults = append(diff.Faults, fmt.Errorf("in %s: %w", addresses[i], fault))
 			}
 		}
 		diff.Notes = append(diff.Notes, side.Notes...)
@@ -75,7 +89,7 @@ func Compare(ctx context.Context, a, b offsets.Store, choice offsets.Choice, sco
 	for _, name := range slices.Compact(names) {
 		inA, inB := groupIn(sides[0], name), groupIn(sides[1], name)
 		if errors.Is(inA.Err, offsets.ErrGroupNotFound) && errors.Is(inB.Err, offsets.ErrGroupNotFound) {
-			return nil, fmt.Errorf("group %q is in neither %s nor %s", name, a.Address(), b.Address())
+			return nil, fmt.Errorf("group %q is in neither %s nor %s", name, addresses[0], addresses[1])
 		}
 		diff.merge(inA, inB)
 	}

@@ -48,7 +48,8 @@ func DefaultBackupFolder() string {
 	return filepath.Join(home, ".local", "state", "kgroups")
 }
 
-func (b Backups) path(id string) string { return filepath.Join(b.Folder, id+extension) }
+// Path is the file of a backup.
+func (b Backups) Path(id string) string { return filepath.Join(b.Folder, id+extension) }
 
 // nearest returns the folder, or its nearest parent that exists.
 func (b Backups) nearest() string {
@@ -96,13 +97,14 @@ func (b Backups) save(plan *offsets.Plan) error {
 	if err := b.create(); err != nil {
 		return err
 	}
+	// The clock may be too coarse to tell two writes apart.
 	for now := time.Now().UTC(); ; now = now.Add(time.Microsecond) {
 		plan.Backup = now.Format(idLayout)
-		if _, err := os.Lstat(b.path(plan.Backup)); err != nil {
+		if _, err := os.Lstat(b.Path(plan.Backup)); err != nil {
 			break
 		}
 	}
-	return filestore.WriteFile(b.path(plan.Backup), 0o600, func(w io.Writer) error {
+	return filestore.WriteFile(b.Path(plan.Backup), 0o600, func(w io.Writer) error {
 		return filestore.WritePlan(&boundedWriter{w: w, left: filestore.MaxBytes}, plan)
 	})
 }
@@ -122,7 +124,7 @@ func (b *boundedWriter) Write(p []byte) (int, error) {
 
 func (b Backups) discard(id string) {
 	if id != "" {
-		_ = os.Remove(b.path(id)) // If it stays, undo finds every row of it done.
+		_ = os.Remove(b.Path(id)) // If it stays, undo finds every row of it done.
 	}
 }
 
@@ -158,10 +160,10 @@ func (b Backups) Find(name string) (string, error) {
 		}
 		return name, nil
 	}
-	if _, err := os.Stat(b.path(name)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(b.Path(name)); errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("there is no backup %s in %q; `kgroups undo --list` shows the ids, and --backup-dir names another folder", name, b.Folder)
 	}
-	return b.path(name), nil
+	return b.Path(name), nil
 }
 
 // Newest yields the backups without their rows, the latest first. One that
@@ -178,7 +180,7 @@ func (b Backups) Newest() iter.Seq2[*offsets.Plan, error] {
 			if _, err := time.Parse(idLayout, id); err != nil || !isJSON {
 				continue
 			}
-			plan, err := filestore.ReadPlanHead(b.path(id))
+			plan, err := filestore.ReadPlanHead(b.Path(id))
 			if err == nil {
 				plan.Backup = id
 			}

@@ -38,7 +38,7 @@ func (d *draft) execute(ctx context.Context) error {
 	}
 	// Said now, so that it is in the log even if the process is killed.
 	if d.plan.Backup != "" {
-		d.job.progress("writing; the backup is " + d.job.Backups.path(d.plan.Backup))
+		d.job.progress("writing; the backup is " + d.job.Backups.Path(d.plan.Backup))
 	}
 	return d.write(context.WithoutCancel(ctx))
 }
@@ -149,8 +149,10 @@ func (d *draft) write(ctx context.Context) error {
 	case refusal == nil:
 		return d.failures()
 	case errors.Is(refusal, offsets.ErrGroupActive):
-		d.busy = append(d.busy, d.edits[0].Name)
-		d.find(&liveMembers, func() string { return "one joined " + d.edits[0].Name + " just before the write" })
+		for _, e := range d.edits {
+			d.busy = append(d.busy, e.Name)
+			d.find(&liveMembers, func() string { return "the broker refused the write to " + e.Name })
+		}
 	case errors.Is(refusal, offsets.ErrMoved):
 		d.find(&movedSincePlan, refusal.Error)
 	}

@@ -111,7 +111,7 @@ func startJobs(t *testing.T) Job {
 }
 
 func loadBackup(t interface{ Fatal(...any) }, job Job, id string) Saved {
-	file, err := filestore.Open(job.Backups.path(id), nil)
+	file, err := filestore.Open(job.Backups.Path(id), nil)
 	if err != nil {
 		t.Fatal(err)
 	}

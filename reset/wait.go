@@ -1,6 +1,7 @@
 package reset
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -28,32 +29,31 @@ func (w *waiter) wait(ctx context.Context, d *draft) (bool, error) {
 		w.say("an open transaction to end")
 		return true, w.pause(ctx)
 	}
-	for time.Now().Before(w.deadline) {
-		members, err := w.remaining(ctx, d)
-		if err != nil || members.count == 0 {
-			return true, err
-		}
-		w.say("members to go: " + members.join("; "))
+	for members := d.inTheWay(d.current); time.Now().Before(w.deadline); {
+		w.say("members to go: " + cmp.Or(members.join("; "), "one that has just joined"))
 		if err := w.pause(ctx); err != nil {
 			return false, err
 		}
+		now, err := w.job.Store.Read(ctx, offsets.Query{Choice: offsets.Named(d.busy...), SkipCommits: true})
+		if err != nil {
+			return false, err
+		}
+		if members = d.inTheWay(now); members.count == 0 {
+			break
+		}
 	}
-	return true, nil // The last plan names those who stayed.
+	return true, nil // If time is up, the last plan names those who stayed.
 }
 
-// remaining lists the groups whose members are still in the way.
-func (w *waiter) remaining(ctx context.Context, d *draft) (examples, error) {
+// inTheWay lists the groups whose members stop the write.
+func (d *draft) inTheWay(now *offsets.Snapshot) examples {
 	var members examples
-	now, err := w.job.Store.Read(ctx, offsets.Query{Choice: offsets.Named(d.busy...), SkipCommits: true})
-	if err != nil {
-		return members, err
-	}
 	for _, e := range d.edits {
 		if group := now.Group(e.Name); group != nil && e.disturbs(group) {
 			members.add(func() string { return spellMembers(group) })
 		}
 	}
-	return members, nil
+	return members
 }
 
 func (w *waiter) say(what string) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -243,6 +244,9 @@ func (l layout) parse(cells []string) (row, error) {
 	group, topic := format.Unguard(cell(l.group)), format.Unguard(cell(l.topic))
 	if l.group >= 0 && group == "" {
 		return row{}, errors.New("the group is missing")
+	}
+	if !utf8.ValidString(group) {
+		return row{}, fmt.Errorf("the group %s is not UTF-8; save the file in that encoding", excerpt(group))
 	}
 	if err := checkTopic(topic); err != nil {
 		return row{}, err

@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/kgroups/kgroups/internal/offsets"
+	"github.com/kgroups/kgroups/internal/timespec"
 )
 
 // Version is the version of the snapshots and plans that this build writes,
@@ -28,9 +29,17 @@ func looksLikeJSON(body string) bool {
 type document map[string]gjson.Result
 
 func (s *Store) parseJSON() error {
-	if !gjson.Valid(s.text) {
+	// gjson scans any text without harm, so the check can run beside it.
+	valid := make(chan bool, 1)
+	go func() { valid <- gjson.Valid(s.text) }()
+	err := s.parseDocument()
+	if !<-valid {
 		return s.syntaxError()
 	}
+	return err
+}
+
+func (s *Store) parseDocument() error {
 	root := gjson.Parse(s.text)
 	if !root.IsObject() {
 		return s.errorAt(root.Index, "this JSON is a list; a snapshot, a plan and Spark's offsets are objects")
@@ -137,7 +146,7 @@ func (s *Store) parseSnapshot(doc document) (err error) {
 		}); err != nil {
 			return err
 		}
-		parsed, err := key.parse(item.Index)
+		parsed, err := s.parseKey(&key, item.Index)
 		if err == nil {
 			parsed.Position, err = saved.parse("offset")
 		}
@@ -152,9 +161,9 @@ func (s *Store) instant(value gjson.Result) (time.Time, error) {
 	if value.Type == gjson.Null {
 		return time.Time{}, nil
 	}
-	instant, err := time.Parse(time.RFC3339, value.Str)
+	instant, err := timespec.ParseInstant(value.String(), time.UTC)
 	if err != nil {
-		return instant, s.errorAt(value.Index, "%s is not a time such as 2027-01-02T10:15:00Z", excerpt(value.String()))
+		return instant, s.errorAt(value.Index, "%w", err)
 	}
 	return instant, nil
 }
@@ -180,7 +189,7 @@ func (f *keyFields) take(name string, value gjson.Result) bool {
 	return true
 }
 
-func (f *keyFields) parse(at int) (row, error) {
+func (s *Store) parseKey(f *keyFields, at int) (row, error) {
 	parsed := row{group: f.group.Str, at: at}
 	if f.group.Type != gjson.String {
 		return parsed, errors.New("the group is missing")
@@ -190,8 +199,12 @@ func (f *keyFields) parse(at int) (row, error) {
 	}
 	partition, err := number("partition", f.partition, 32)
 	parsed.TopicPartition = offsets.TopicPartition{Topic: f.topic.Str, Partition: int32(partition)}
-	if err == nil && f.topicID.String() != "" {
-		parsed.TopicID, err = offsets.ParseTopicID(f.topicID.String())
+	if text := f.topicID.String(); err == nil && text != "" {
+		if text != s.lastID.text {
+			s.lastID.text = text
+			s.lastID.id, err = offsets.ParseTopicID(text)
+		}
+		parsed.TopicID = s.lastID.id
 	}
 	return parsed, err
 }

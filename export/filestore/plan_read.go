@@ -117,7 +117,7 @@ func (s *Store) addChange(groups map[string]*offsets.GroupPlan, item gjson.Resul
 	}); err != nil {
 		return err
 	}
-	parsed, keyErr := key.parse(item.Index)
+	parsed, keyErr := s.parseKey(&key, item.Index)
 	old, oldErr := before.parseNullable("old_offset")
 	target, newErr := after.parseNullable("new_offset")
 	if err := cmp.Or(keyErr, oldErr, newErr); err != nil {

@@ -38,6 +38,12 @@ type Store struct {
 	gaps      []gap
 	notes     []string
 	plan      *offsets.Plan
+
+	// lastID saves decoding the same topic id on row after row.
+	lastID struct {
+		text string
+		id   offsets.TopicID
+	}
 }
 
 // row is one offset, and the byte position where the file has it.
@@ -130,6 +136,9 @@ func compareRows(a, b row) int {
 
 // sortRows also drops repeated rows, and refuses those that disagree.
 func (s *Store) sortRows() error {
+	if s.inOrder() { // as in every file that we wrote
+		return nil
+	}
 	slices.SortFunc(s.rows, func(a, b row) int { return cmp.Or(compareRows(a, b), a.at-b.at) })
 	for i := 1; i < len(s.rows); i++ {
 		first, second := &s.rows[i-1], &s.rows[i]
@@ -140,6 +149,15 @@ func (s *Store) sortRows() error {
 	}
 	s.rows = slices.CompactFunc(s.rows, func(a, b row) bool { return compareRows(a, b) == 0 })
 	return nil
+}
+
+func (s *Store) inOrder() bool {
+	for i := 1; i < len(s.rows); i++ {
+		if compareRows(s.rows[i-1], s.rows[i]) >= 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *Store) name() string {
@@ -197,7 +215,7 @@ func (s *Store) Read(_ context.Context, query offsets.Query) (*offsets.Snapshot,
 		}
 	}
 	snapshot := &offsets.Snapshot{ClusterID: s.clusterID, TakenAt: s.takenAt, Notes: s.notes, Groups: query.Pick(found)}
-	snapshot.Sort()
+	slices.SortFunc(snapshot.Groups, func(a, b offsets.Group) int { return strings.Compare(a.Name, b.Name) })
 	for _, name := range s.shares {
 		if group := snapshot.Group(name); group != nil && group.Err == nil {
 			group.Type = offsets.Share

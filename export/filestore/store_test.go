@@ -79,7 +79,7 @@ func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
 		"t;0;5\nt,1,6":               "line 2: ",
 		"g,t,0\ng,t,1,6":             "line 1: the offset is missing",
 		"\n\nt,0,5O\nt,1,6":          `line 3: the offset "5O" is not a whole number`,
-		"t,0,5\n\nt,1,1.2E+7":        `line 3: the offset "1.2E+7" is not a whole number`,
+		"t,0,5\n\nt,1,1.2E+7":        `line 3: the offset "1.2E+7" has an exponent`,
 		"t;0;5\nt;1;1.234":           `line 2: the offset "1.234" is not a whole number`,
 		"t,0,5\nt,1,1,234":           "line 2: 4 cells where 3 are expected",
 		"t,0,5\nt,1,-1":              "line 2: the offset -1 is negative",

@@ -17,6 +17,8 @@ func parseNumber(what, text string, bits int) (int64, error) {
 	switch {
 	case errors.Is(err, strconv.ErrRange):
 		return 0, fmt.Errorf("the %s %s is too large", what, excerpt(text))
+	case err != nil && strings.Contains(strings.ToUpper(text), "E+"):
+		return 0, fmt.Errorf("the %s %s has an exponent, and may have been rounded by a spreadsheet; write all its digits", what, excerpt(text))
 	case err != nil:
 		return 0, fmt.Errorf("the %s %s is not a whole number; write digits only", what, excerpt(text))
 	case number < 0:
