@@ -40,7 +40,7 @@ func Dump(ctx context.Context, out format.Output, folders []segment.Folder, faul
 type dumpRow struct {
 	file     string
 	position int64
-	batch    segment.Batch
+	batch    *segment.Batch
 	record   *segment.Record
 	cell     []byte
 }
@@ -62,8 +62,8 @@ func (d *dumper) batches(ctx context.Context, yield func(*dumpRow) bool) {
 			if damage != nil {
 				d.fault(damage)
 			}
-			for at := 0; row.batch.Parse(run.Data[at:]) == nil; at += row.batch.Size {
-				if row.file, row.position, row.record = run.File, run.Position+int64(at), nil; !yield(row) {
+			for at, batch := range run.Batches() {
+				if row.file, row.position, row.batch, row.record = run.File, run.Position+int64(at), batch, nil; !yield(row) {
 					return errStopped
 				}
 			}
@@ -79,7 +79,7 @@ func (d *dumper) batches(ctx context.Context, yield func(*dumpRow) bool) {
 }
 
 func (d *dumper) records(yield func(*dumpRow) bool) {
-	for d.decoder.Reset(&d.row.batch); d.decoder.Next(); {
+	for d.decoder.Reset(d.row.batch); d.decoder.Next(); {
 		if d.row.record = &d.decoder.Record; !yield(&d.row) {
 			return
 		}
@@ -93,7 +93,7 @@ type dumpColumn = format.Column[dumpRow]
 
 func batchColumns() []dumpColumn {
 	number := func(header, key string, get func(*segment.Batch) int64) dumpColumn {
-		return dumpColumn{Header: header, Key: key, Wide: true, Identifier: true, Value: func(r *dumpRow) format.Value { return format.IntOrNull(get(&r.batch)) }}
+		return dumpColumn{Header: header, Key: key, Wide: true, Identifier: true, Value: func(r *dumpRow) format.Value { return format.IntOrNull(get(r.batch)) }}
 	}
 	return []dumpColumn{
 		{Header: "FILE", Key: "file", Shrink: true, Drop: 3, Value: func(r *dumpRow) format.Value { return format.Text(r.file) }, Cell: shortFile},
@@ -147,7 +147,7 @@ func dumpRecordColumns() []dumpColumn {
 	columns := []dumpColumn{
 		{Header: "OFFSET", Key: "offset", Identifier: true, MinWidth: 10, Value: func(r *dumpRow) format.Value { return format.Int(r.record.Offset) }},
 		{Header: "TIME", Key: "timestamp", Drop: 1, Value: func(r *dumpRow) format.Value { return format.UnixMillis(r.record.Timestamp) }},
-		{Header: "SEQUENCE", Key: "sequence", Wide: true, Identifier: true, Value: func(r *dumpRow) format.Value { return format.IntOrNull(sequenceOf(&r.batch, r.record.Offset)) }},
+		{Header: "SEQUENCE", Key: "sequence", Wide: true, Identifier: true, Value: func(r *dumpRow) format.Value { return format.IntOrNull(sequenceOf(r.batch, r.record.Offset)) }},
 		{Key: "record_crc", Value: func(r *dumpRow) format.Value { return nullUnless(r.batch.Magic < 2, format.Int(r.record.CRC)) }},
 		{Header: "MARKER", Key: "marker", Optional: true, Value: markerValue},
 		{Key: "coordinator_epoch", Value: func(r *dumpRow) format.Value {

@@ -188,7 +188,7 @@ func (pipe *pipeline) read(ctx context.Context, p *partition, from int64, queue 
 func split(p *partition, run segment.Run) (jobs []job, firstTransactional int64) {
 	firstTransactional = -1
 	size, records := 0, 0
-	for batch := range segment.Batches(run.Data) {
+	for _, batch := range run.Batches() {
 		if size >= segment.RunSize || records >= recordsPerJob {
 			jobs = append(jobs, job{partition: p, run: segment.Run{Data: run.Data[:size], File: run.File, Position: run.Position}})
 			run.Data, run.Position = run.Data[size:], run.Position+int64(size)

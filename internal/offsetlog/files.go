@@ -85,7 +85,7 @@ func clusterIDOf(folders []segment.Folder) (id string, err error) {
 func holdsGroups(folder *segment.Folder) bool {
 	fits, d := true, newDecoder()
 	_ = folder.Scan(0, oneBuffer(), func(run segment.Run, _ *segment.Damage) error { // The real read reports faults.
-		for batch := range segment.Batches(run.Data) {
+		for _, batch := range run.Batches() {
 			if d.records.Reset(batch); !batch.Control() && d.records.Next() {
 				d.decodeKey()
 				fits = d.record.HasGroup && d.record.Err == nil

@@ -129,7 +129,7 @@ func (w *worker) endTransaction(ctx context.Context, j *job, marker *segment.Bat
 		})
 	}
 	for _, offset := range slices.Sorted(maps.Keys(open.batches)) {
-		for batch := range segment.Batches(open.batches[offset]) {
+		for _, batch := range (segment.Run{Data: open.batches[offset]}).Batches() {
 			if err := w.renderBatch(ctx, j, batch, 0, outcome); err != nil {
 				return err
 			}

@@ -73,7 +73,7 @@ func eachFixtureRecord(t testing.TB, use func(key, value []byte)) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for batch := range segment.Batches(data) {
+		for _, batch := range (segment.Run{Data: data}).Batches() {
 			var records segment.Decoder
 			for records.Reset(batch); !batch.Control() && records.Next(); {
 				use(records.Record.Key, records.Record.Value)

@@ -66,9 +66,8 @@ func (l *Log) walk(ctx context.Context, p *partition, groups offsets.Choice, asO
 	}
 	s := scanner{log: l, partition: p, buffer: oneBuffer(), fault: w.fault, visit: func(run segment.Run) error {
 		w.coverage.enter(run.File)
-		var batch segment.Batch
-		for at := 0; batch.Parse(run.Data[at:]) == nil; at += batch.Size {
-			if err := w.read(&batch); err != nil {
+		for at, batch := range run.Batches() {
+			if err := w.read(batch); err != nil {
 				w.fault(p.damage(run, at, batch.BaseOffset, err))
 			}
 		}

@@ -26,21 +26,20 @@ func (w *worker) do(ctx context.Context, j *job) error {
 	if j.fault != nil {
 		w.faults = append(w.faults, j.fault)
 	}
-	var batch segment.Batch
-	for at := 0; batch.Parse(j.run.Data[at:]) == nil; at += batch.Size {
+	for at, batch := range j.run.Batches() {
 		var outcome Outcome
 		switch {
 		case batch.Control() && w.live:
-			if err := w.endTransaction(ctx, j, &batch); err != nil {
+			if err := w.endTransaction(ctx, j, batch); err != nil {
 				return err
 			}
 			continue
 		case batch.Control():
 			continue
 		case batch.Transactional():
-			outcome = j.outcomes.of(&batch)
+			outcome = j.outcomes.of(batch)
 		}
-		if err := w.renderBatch(ctx, j, &batch, at, outcome); err != nil {
+		if err := w.renderBatch(ctx, j, batch, at, outcome); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"iter"
 )
 
 // ErrNotSegment means that a file holds no batch at all.
@@ -36,6 +37,18 @@ type Run struct {
 	Data     []byte
 	File     string // empty when the batches came from a broker
 	Position int64  // of Data in the file
+}
+
+// Batches yields each batch with its place in Data. It is valid until the next.
+func (r Run) Batches() iter.Seq2[int, *Batch] {
+	return func(yield func(int, *Batch) bool) {
+		var batch Batch
+		for at := 0; batch.Parse(r.Data[at:]) == nil; at += batch.Size {
+			if !yield(at, &batch) {
+				return
+			}
+		}
+	}
 }
 
 // Reader reads one segment file from start to end, and goes on after damage.
@@ -151,8 +164,12 @@ func (r *Reader) recover(batch *Batch, fault error) error {
 
 // torn reports whether the last bytes are what an unfinished write leaves.
 func (r *Reader) torn(batch *Batch, fault error, start, zerosFrom int64) bool {
-	// A sound batch may end in a few zeros, so those prove nothing.
-	const telltaleZeros = 8
+	// A whole batch may end in a few zeros, so it takes more to show a tear,
+	// and more still if none follow the batch.
+	telltaleZeros := int64(8)
+	if start+int64(batch.Size) == r.size {
+		telltaleZeros = 32
+	}
 	switch {
 	case zerosFrom-start <= magicAt:
 		return true
@@ -216,11 +233,11 @@ func (r *Reader) search(faulty *Batch, limit int64) (int64, error) {
 }
 
 func (r *Reader) soundAt(header []byte, at int64) bool {
-	// Offsets within one segment are less than this apart.
-	const offsetSpan = 1 << 32
+	// No log gets this far, and nearly all random bytes claim to.
+	const farOffset = 1 << 48
 	var batch Batch
 	if r.effort <= 0 || batch.parseHeader(header) != nil || at+int64(batch.Size) > r.size ||
-		batch.BaseOffset < r.next || r.next > 0 && batch.BaseOffset-r.next > offsetSpan {
+		batch.BaseOffset < r.next || batch.BaseOffset-r.next > farOffset {
 		return false
 	}
 	if r.intact(&batch, at) {

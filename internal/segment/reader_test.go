@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,7 +34,7 @@ func (r *reading) visit(run Run, damage *Damage) error {
 	if damage != nil {
 		r.damage = append(r.damage, damage)
 	}
-	for batch := range Batches(run.Data) {
+	for _, batch := range run.Batches() {
 		r.offsets = append(r.offsets, batch.BaseOffset)
 	}
 	return nil
@@ -91,6 +92,23 @@ func TestEveryFlippedBitIsReportedAndCostsOneBatch(t *testing.T) {
 func TestZerosBeforeMoreBatchesAreDamage(t *testing.T) {
 	got := readBytes(t, slices.Concat(batchAt(0, 0), make([]byte, 3*searchWindow), batchAt(9, 0)), RunSize)
 	if len(got.damage) != 1 || got.damage[0].Skipped != 3*searchWindow || !slices.Equal(got.offsets, []int64{0, 9}) {
+		t.Errorf("%v, %v", got.offsets, got.damage)
+	}
+}
+
+func TestBatchesAreFoundAfterRandomBytes(t *testing.T) {
+	noise := make([]byte, 4<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	got := readBytes(t, slices.Concat(noise, batchAt(9, 0), make([]byte, 32<<20)), RunSize)
+	if len(got.damage) != 1 || !slices.Equal(got.offsets, []int64{9}) {
+		t.Errorf("%v, %v", got.offsets, got.damage)
+	}
+}
+
+func TestADamagedLastBatchThatEndsInZerosIsNoTear(t *testing.T) {
+	data := segmenttest.Batch{Records: []segmenttest.Record{{Key: []byte("key"), Value: make([]byte, 16)}}}.Bytes()
+	data[headerSize+6] ^= 1
+	if got := readBytes(t, data, RunSize); len(got.damage) != 1 {
 		t.Errorf("%v, %v", got.offsets, got.damage)
 	}
 }
