@@ -39,16 +39,8 @@ type stray struct {
 	err   error
 }
 
-// maxFilter bounds the names in a query. Beyond it the whole table is read.
-const maxFilter = 1000
-
-// read fetches the rows of some groups, or of all if none is given. It may
-// return other groups' rows as well. The suffix ends the query.
-func (t *table) read(ctx context.Context, from querier, groups []string, suffix string) (*contents, error) {
-	if len(groups) > maxFilter {
-		groups = nil
-	}
-	rows, err := from.QueryContext(ctx, t.selectRows(groups)+suffix)
+func (t *table) read(ctx context.Context, from querier, which selection) (*contents, error) {
+	rows, err := from.QueryContext(ctx, t.selectRows(which))
 	if err != nil {
 		return nil, err
 	}

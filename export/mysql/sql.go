@@ -36,23 +36,36 @@ func joinEach[T any](items []T, separator string, spell func(T) string) string {
 	return strings.Join(spelled, separator)
 }
 
+// selection is the rows to read. Other groups' rows may come with them.
+type selection struct {
+	groups  []string // none means all
+	lock    bool
+	compare []column // with their defaults, for row.holdsMore
+}
+
+// maxFilter bounds the names in a query. Beyond it the whole table is read.
+const maxFilter = 1000
+
 // selectRows yields the group, topic, partition, offset and row.holdsMore.
-func (t *table) selectRows(groups []string) string {
-	group, filter, holdsMore := "''", "", "0"
+func (t *table) selectRows(which selection) string {
+	group, holdsMore, tail := "''", "0", ""
 	if t.group != "" {
-		if group = identifier(t.group); len(groups) > 0 {
-			filter = " WHERE " + group + " IN (" + joinEach(groups, ",", literal) + ")"
+		if group = identifier(t.group); len(which.groups) > 0 && len(which.groups) <= maxFilter {
+			tail = " WHERE " + group + " IN (" + joinEach(which.groups, ",", literal) + ")"
 		}
 	}
-	for _, c := range t.jobColumns() {
-		if c.required() {
-			holdsMore += " OR 1"
-		} else {
-			holdsMore += fmt.Sprintf(" OR NOT (%[1]s <=> DEFAULT(%[1]s))", identifier(c.name))
+	if which.lock {
+		tail += " FOR UPDATE"
+	}
+	for _, c := range which.compare {
+		fallback := "NULL"
+		if c.fallback.Valid {
+			fallback = literal(c.fallback.String)
 		}
+		holdsMore += " OR NOT (" + identifier(c.name) + " <=> " + fallback + ")"
 	}
 	return fmt.Sprintf("SELECT %s,%s,%s FROM %s%s",
-		group, joinEach([]string{t.topic, t.partition, t.offset}, ",", identifier), holdsMore, identifier(t.name), filter)
+		group, joinEach([]string{t.topic, t.partition, t.offset}, ",", identifier), holdsMore, identifier(t.name), tail)
 }
 
 // jobColumns are the other columns whose values only the job knows.

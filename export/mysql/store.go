@@ -134,15 +134,15 @@ func (s *Store) Read(ctx context.Context, query offsets.Query) (*offsets.Snapsho
 		return nil, s.explain(err)
 	}
 	snapshot := &offsets.Snapshot{TakenAt: time.Now()}
-	var only []string
+	var which selection
 	if !query.Open() {
-		only = query.Names
+		which.groups = query.Names
 	}
-	found, err := s.table.read(ctx, s.db, only, "")
+	found, err := s.table.read(ctx, s.db, which)
 	if err != nil {
 		return nil, s.explain(err)
 	}
-	if s.table.group == "" {
+	if s.table.group == "" && len(found.rows) > 0 {
 		snapshot.Groups = query.Adopt(s.table.name, found.commits()[""])
 	} else {
 		for name, commits := range found.commits() {

@@ -60,12 +60,12 @@ func (s *Store) Check(ctx context.Context, edits []offsets.Edit) error {
 		return errOneGroup
 	}
 	reshapes := func(edit offsets.Edit) bool {
-		return slices.ContainsFunc(edit.Changes, func(c offsets.Change) bool { return c.Old.Committed() != c.New.Committed() })
+		return slices.ContainsFunc(edit.Changes, func(c offsets.Change) bool { return !c.Old.Committed() || !c.New.Committed() })
 	}
 	if len(s.table.jobColumns()) == 0 || !slices.ContainsFunc(edits, reshapes) {
 		return nil
 	}
-	now, err := s.table.read(ctx, s.db, groupsOf(edits), "")
+	now, err := s.table.read(ctx, s.db, selection{groups: groupsOf(edits), compare: s.table.jobColumns()})
 	if err != nil {
 		return s.explain(err)
 	}
@@ -114,7 +114,7 @@ func (s *Store) write(ctx context.Context, edits []offsets.Edit) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // Without a commit the server rolls back anyway.
-	rows, err := s.table.read(ctx, tx, groupsOf(edits), " FOR UPDATE")
+	rows, err := s.table.read(ctx, tx, selection{groups: groupsOf(edits), lock: true})
 	if err != nil {
 		return err
 	}
@@ -192,7 +192,7 @@ func (w *topicWrite) add(rows *contents, key rowKey, change offsets.Change) erro
 // verify reads the rows again before the commit, since a trigger or a column's
 // type can turn a statement into something other than it says.
 func (t *table) verify(ctx context.Context, tx *sql.Tx, want *contents, edits []offsets.Edit) error {
-	got, err := t.read(ctx, tx, groupsOf(edits), " FOR UPDATE")
+	got, err := t.read(ctx, tx, selection{groups: groupsOf(edits), lock: true})
 	if err != nil {
 		return err
 	}

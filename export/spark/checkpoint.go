@@ -133,6 +133,9 @@ func (c checkpoint) batch(number int64) (batch, error) {
 // then a line for each source: JSON, or "-" for no offsets. Version 2 puts
 // "name:" before each.
 func parseBatch(text string) (batch, error) {
+	if text == "" {
+		return nil, errors.New("it is empty; the file is damaged or was copied in part")
+	}
 	version, text, _ := strings.Cut(text, "\n")
 	if version = strings.TrimSpace(version); version != "v1" && version != "v2" {
 		return nil, fmt.Errorf("it begins with %.20q, and only Spark's offset logs v1 and v2 are known", version)

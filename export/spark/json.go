@@ -57,7 +57,7 @@ func StartingOffsets(group *offsets.Group, partitions map[string]int32) ([]byte,
 	}
 	// Such an offset comes from another cluster, or from an earlier topic of that name.
 	if i := slices.IndexFunc(group.Commits, func(c offsets.Commit) bool { return partitions[c.Topic] > 0 && c.Partition >= partitions[c.Topic] }); i >= 0 {
-		gaps = append(gaps, group.Commits[i].TopicPartition.String()+" is not in the cluster")
+		gaps = append(gaps, group.Commits[i].String()+" is not in the cluster")
 	}
 	if len(gaps) > 0 {
 		return nil, fmt.Errorf("startingOffsets must name exactly the partitions of its topics, but %s", strings.Join(gaps, ", and "))

@@ -98,9 +98,10 @@ func awaitSession(ctx context.Context, host string, events <-chan zk.Event) erro
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case event := <-events:
-			if event.State == zk.StateHasSession {
+			switch event.State {
+			case zk.StateHasSession:
 				return nil
-			} else if event.State == zk.StateDisconnected {
+			case zk.StateDisconnected:
 				return fmt.Errorf("%s hung up; check that this is ZooKeeper's plain client port and that the ensemble has a quorum", host)
 			}
 		}

@@ -60,7 +60,7 @@ func (c *ZooKeeperClient) Put(t T, values map[string]string) {
 		ensure(node)
 		ops = append(ops, &zk.SetDataRequest{Path: node, Data: []byte(values[node]), Version: -1})
 	}
-	for batch := range slices.Chunk(ops, 2000) {
+	for batch := range slices.Chunk(ops, 500) {
 		_, err := c.Multi(batch...)
 		must(t, err)
 	}
