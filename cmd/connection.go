@@ -1,13 +1,10 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"net"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -15,12 +12,16 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
+	"github.com/kgroups/kgroups/internal/auth"
 	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/config"
 )
 
 // connection finds the cluster in the flags, the variables and the config file.
 type connection struct {
 	flags    *pflag.FlagSet
+	given    config.Layer
+	file     *config.File
 	settings *viper.Viper
 	client   *cluster.Client
 
@@ -28,39 +29,86 @@ type connection struct {
 	demoSeeds []string
 }
 
+// mechanismFlag is a plain string that shell completion knows the values of.
+type mechanismFlag struct{ pflag.Value }
+
+func (mechanismFlag) Choices() []string { return auth.Mechanisms() }
+
 func (c *connection) addConnectionFlags(flags *pflag.FlagSet) {
 	c.flags = flags
-	flags.StringP("bootstrap-server", "b", "", "the cluster's `addresses`: host:port[,host:port...]")
+	flags.StringVarP(&c.given.Address, "bootstrap-server", "b", "", "the cluster's `addresses`: host:port[,host:port...]")
+	flags.StringVar(&c.given.Context, "context", "", "a cluster saved with \"kgroups context add\", by `name`")
+	for _, field := range c.given.Login.Fields() {
+		if field.Text != nil {
+			flags.StringVar(field.Text, field.Name, "", field.Usage)
+		} else {
+			flags.BoolVar(field.Switch, field.Name, false, field.Usage)
+		}
+	}
+	mechanism := flags.Lookup("sasl-mechanism")
+	mechanism.Value = mechanismFlag{mechanism.Value}
 	flags.String("timeout", "30s", "how long to wait for an answer: a `duration`, or milliseconds")
 	flags.String("config", "", "the config `file` (default $XDG_CONFIG_HOME/kgroups/config.yaml)")
 	flags.Bool("debug", false, "log each request, with its broker and time, on stderr")
 }
 
+// configPath is empty without a home folder. A file that the user has named must exist.
+func (c *connection) configPath() (path string, named bool) {
+	path = cmp.Or(c.flags.Lookup("config").Value.String(), os.Getenv("KGROUPS_CONFIG"))
+	return cmp.Or(path, config.DefaultPath()), path != ""
+}
+
+func (c *connection) configFile() (*config.File, error) {
+	if c.file != nil {
+		return c.file, nil
+	}
+	file := new(config.File)
+	if path, named := c.configPath(); c.demoSeeds != nil {
+		file = c.demoConfig()
+	} else if path != "" {
+		if loaded, err := config.Load(path); err == nil {
+			file = loaded
+		} else if named || !config.IsMissing(err) {
+			return nil, err
+		}
+	}
+	c.file = file
+	return file, nil
+}
+
 // loadSettings layers the flags over KGROUPS_* variables over the config file.
+// The cluster and its login are not among these settings: their layers must not mix.
 func (c *connection) loadSettings() (*viper.Viper, error) {
 	if c.settings != nil {
 		return c.settings, nil
+	}
+	file, err := c.configFile()
+	if err != nil {
+		return nil, err
 	}
 	settings := viper.New()
 	settings.SetEnvPrefix("KGROUPS")
 	settings.SetEnvKeyReplacer(strings.NewReplacer("-", "_"))
 	settings.AutomaticEnv()
-	if err := settings.BindPFlags(c.flags); err != nil {
-		return nil, err
-	}
-	path, required := settings.GetString("config"), true
-	if dir, err := os.UserConfigDir(); path == "" && err == nil {
-		path, required = filepath.Join(dir, "kgroups", "config.yaml"), false
-	}
-	if path != "" {
-		settings.SetConfigFile(path)
-		settings.SetConfigType("yaml")
-		if err := settings.ReadInConfig(); err != nil && (required || !errors.Is(err, fs.ErrNotExist)) {
-			return nil, fmt.Errorf("config file %s: %w", path, err)
+	settings.SetDefault("timeout", cmp.Or(file.Timeout, c.flags.Lookup("timeout").DefValue))
+	settings.SetDefault("debug", file.Debug)
+	settings.SetDefault("backup-dir", file.BackupDir)
+	for _, name := range []string{"timeout", "debug"} {
+		if err := settings.BindPFlag(name, c.flags.Lookup(name)); err != nil {
+			return nil, err
 		}
 	}
 	c.settings = settings
 	return settings, nil
+}
+
+// backupDir is the folder that a variable or the config file names. Other
+// settings are read first, and report a broken file.
+func (c *connection) backupDir() string {
+	if settings, err := c.loadSettings(); err == nil {
+		return settings.GetString("backup-dir")
+	}
+	return ""
 }
 
 // timeout is --timeout.
@@ -99,41 +147,54 @@ func (a *app) cluster(ctx context.Context) (*cluster.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	config := cluster.Config{Seeds: a.demoSeeds, Timeout: timeout, ClientID: "kgroups-" + buildVersion().Version}
+	settings := cluster.Config{Seeds: a.demoSeeds, Timeout: timeout, ClientID: "kgroups-" + buildVersion().Version}
 	if a.settings.GetBool("debug") {
-		config.Debug = a.Err
-	}
-	if a.demoSeeds != nil && a.flags.Changed("bootstrap-server") {
-		return nil, usageErrorf("the demo runs on its own cluster; drop --bootstrap-server, or drop \"demo\"")
+		settings.Debug = a.Err
 	}
 	if a.demoSeeds == nil {
-		if config.Seeds, err = parseSeeds(a.settings.GetString("bootstrap-server")); err != nil {
-			return nil, err
-		}
+		err = a.addLogin(&settings)
+	} else if a.given != (config.Layer{}) {
+		err = usageErrorf("the demo runs on its own cluster; drop --bootstrap-server, --context and the login's flags, or drop \"demo\"")
 	}
-	a.client = cluster.New(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	a.client = cluster.New(ctx, settings)
 	return a.client, nil
+}
+
+// addLogin fills in the addresses, TLS and SASL.
+func (a *app) addLogin(settings *cluster.Config) error {
+	target, err := a.target()
+	if err != nil {
+		return err
+	}
+	spec, address, err := target.Resolve()
+	if err != nil {
+		return inContext(target, err)
+	}
+	if settings.Seeds = config.Seeds(address); len(settings.Seeds) == 0 {
+		return inContext(target, usageErrorf("no cluster was named; use --bootstrap-server HOST:PORT or --context NAME, or try `kgroups demo`"))
+	}
+	secrets := a.secrets(target, address)
+	login, err := spec.Load(secrets)
+	if err != nil {
+		return inContext(target, withheld(target, address, err))
+	}
+	settings.ClientID = cmp.Or(spec.ClientID, settings.ClientID)
+	settings.Options, settings.Explain = login.Options(settings.Timeout), login.Explain
+	return nil
+}
+
+func inContext(target config.Target, err error) error {
+	if target.Context == "" {
+		return err
+	}
+	return fmt.Errorf("context %q: %w", target.Context, err)
 }
 
 func (c *connection) disconnect() {
 	if c.client != nil {
 		_ = c.client.Close() // It only drops connections.
 	}
-}
-
-func parseSeeds(list string) ([]string, error) {
-	var seeds []string
-	for _, seed := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' }) {
-		if _, address, hasScheme := strings.Cut(seed, "://"); hasScheme {
-			seed = address
-		}
-		if _, _, err := net.SplitHostPort(seed); err != nil {
-			seed = net.JoinHostPort(strings.Trim(seed, "[]"), "9092")
-		}
-		seeds = append(seeds, seed)
-	}
-	if len(seeds) == 0 {
-		return nil, usageErrorf("no cluster was named; use --bootstrap-server HOST:PORT, or try `kgroups demo`")
-	}
-	return seeds, nil
 }

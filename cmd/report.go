@@ -75,16 +75,16 @@ func (a *app) openSource(ctx context.Context, where *storeFlags) (describe.Sourc
 
 // readReport opens the source, and gives one read all of --timeout.
 func (a *app) readReport(ctx context.Context, where *storeFlags, read func(context.Context, describe.Source) (*describe.Report, error)) (*describe.Report, error) {
+	source, err := a.openSource(ctx, where) // Not yet on the clock: it may ask for a password.
+	if err != nil {
+		return nil, err
+	}
+	defer source.Store.Close()
 	ctx, cancel, err := a.withTimeout(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer cancel()
-	source, err := a.openSource(ctx, where)
-	if err != nil {
-		return nil, err
-	}
-	defer source.Store.Close()
 	return read(ctx, source)
 }
 
@@ -121,6 +121,10 @@ func (a *app) clusterFlags(flags *pflag.FlagSet, others ...string) []string {
 			words = append(words, "--"+flag.Name+"="+flag.Value.String())
 		}
 	})
+	// The current context may have changed by the time that the line is run.
+	if name := a.contextName(); name != "" && !flags.Changed("context") {
+		words = append(words, "--context="+name)
+	}
 	return words
 }
 

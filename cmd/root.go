@@ -105,6 +105,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partial, 4 refused by a guard,
 		a.dumpCommand(),
 	)
 	addSection(root, setupCommands, "Set up:",
+		a.contextCommand(),
 		a.demoCommand(),
 		a.completionCommand(),
 		a.versionCommand(),

@@ -62,7 +62,7 @@ func (a *app) backups(f *writeFlags) reset.Backups {
 	if f.backupDir != "" || a.demoSeeds != nil {
 		return reset.Backups{Folder: string(f.backupDir)}
 	}
-	return reset.Backups{Folder: cmp.Or(os.Getenv("KGROUPS_BACKUP_DIR"), reset.DefaultBackupFolder())}
+	return reset.Backups{Folder: cmp.Or(a.backupDir(), reset.DefaultBackupFolder())}
 }
 
 // write runs a job on the store at an address.
@@ -83,6 +83,9 @@ func (a *app) write(ctx context.Context, f *writeFlags, address string, intent r
 	job.NoBackup = job.NoBackup || a.demoSeeds != nil && job.Backups.Folder == ""
 	if job.Store, err = reset.Writable(store); err != nil {
 		return exitWith(exitRefused, err)
+	}
+	if job.ReadOnly, err = a.readOnlyReason(ctx); err != nil {
+		return err
 	}
 
 	if job.Execute {
@@ -189,7 +192,11 @@ func (a *app) nameStore(plan *offsets.Plan) string {
 	if plan.Store != cluster.Address {
 		return plan.Store
 	}
-	return fmt.Sprintf("cluster %s at %s", plan.ClusterID, strings.Join(a.client.Seeds(), ","))
+	name := fmt.Sprintf("cluster %s at %s", plan.ClusterID, strings.Join(a.client.Seeds(), ","))
+	if context := a.contextName(); context != "" {
+		return fmt.Sprintf("context %q, %s", context, name)
+	}
+	return name
 }
 
 // sayCommand offers a write, with the flags that lead to the same cluster and backups.

@@ -1,7 +1,7 @@
 // Package auth turns a client properties file, or the flags that stand in for
 // one, into options for Kafka clients, and explains why a connection failed.
 //
-// Settings are read in two steps. The file and the flags first fill a spec,
+// Settings are read in two steps. The file and the flags first fill a Spec,
 // which opens no key store and asks for no password. Load then builds the TLS
 // configuration and the SASL mechanism from it. Both are shared by all
 // connections, so a token, ticket or derived key is fetched once.
@@ -23,25 +23,6 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 )
 
-// Settings say how to log in: a properties file, and the flags that override
-// it. They point at secrets but hold none, so they can be stored and shown.
-type Settings struct {
-	CommandConfig string `yaml:"command-config,omitempty"`
-	TLS           bool   `yaml:"tls,omitempty"`
-	TLSCA         string `yaml:"tls-ca,omitempty"`
-	TLSCert       string `yaml:"tls-cert,omitempty"`
-	TLSKey        string `yaml:"tls-key,omitempty"`
-	TLSInsecure   bool   `yaml:"tls-insecure,omitempty"`
-	Mechanism     string `yaml:"sasl-mechanism,omitempty"`
-	User          string `yaml:"user,omitempty"`
-	PasswordFile  string `yaml:"password-file,omitempty"`
-	PasswordEnv   string `yaml:"password-env,omitempty"`
-	TokenURL      string `yaml:"token-url,omitempty"`
-	TokenScope    string `yaml:"token-scope,omitempty"`
-	TokenFile     string `yaml:"token-file,omitempty"`
-	Keytab        string `yaml:"keytab,omitempty"`
-}
-
 // Secrets supply what neither the properties file nor the settings point at.
 type Secrets struct {
 	Password    string // for SASL, or the OAuth client secret
@@ -51,20 +32,9 @@ type Secrets struct {
 	Prompt func(question string) (string, error)
 }
 
-// Summary is what the settings amount to. It holds no secret.
-type Summary struct {
-	Seeds     []string      // the file's bootstrap.servers
-	ClientID  string        // the file's client.id
-	Timeout   time.Duration // the file's timeout, or 0
-	Protocol  string        // PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL
-	Mechanism string
-	User      string
-}
-
 // Login connects to brokers. It is safe to share between clients.
 type Login struct {
-	Summary
-	spec      *spec
+	spec      *Spec
 	tls       *tls.Config
 	mechanism sasl.Mechanism
 
@@ -73,29 +43,16 @@ type Login struct {
 	certificateSent    atomic.Bool
 }
 
-// Inspect checks and summarises the settings without needing any secret.
-func Inspect(settings Settings) (Summary, error) {
-	spec, err := newSpec(settings)
-	if err != nil {
-		return Summary{}, err
-	}
-	return spec.summary(), nil
-}
-
 // Load opens the key stores and gathers the secrets. It contacts nobody.
-func Load(settings Settings, secrets Secrets) (*Login, error) {
-	spec, err := newSpec(settings)
-	if err != nil {
-		return nil, err
-	}
-	login := &Login{Summary: spec.summary(), spec: spec}
-	if spec.useTLS {
-		if login.tls, err = spec.tls.config(secrets); err != nil {
+func (s *Spec) Load(secrets Secrets) (login *Login, err error) {
+	login = &Login{spec: s}
+	if s.useTLS {
+		if login.tls, err = s.tls.config(secrets); err != nil {
 			return nil, err
 		}
 	}
-	if spec.useSASL {
-		if login.mechanism, err = spec.sasl.build(secrets); err != nil {
+	if s.useSASL {
+		if login.mechanism, err = s.sasl.build(secrets); err != nil {
 			return nil, err
 		}
 	}

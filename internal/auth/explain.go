@@ -113,7 +113,7 @@ func (l *Login) handshakeProblem(err error) string {
 		return fmt.Sprintf("the broker refused the TLS handshake (%v); it may share no version or cipher suite with us: check ssl.enabled.protocols and ssl.cipher.suites on both sides", operation.Err)
 	case notTLS || inHandshake && isHangUp(err):
 		return "the broker did not answer the TLS handshake, so this port is probably not for TLS; use its TLS port, or " +
-			l.fix("set security.protocol="+strings.Replace(l.Protocol, "SSL", "PLAINTEXT", 1), "leave out the --tls flags")
+			l.fix("set security.protocol="+strings.Replace(l.spec.Protocol(), "SSL", "PLAINTEXT", 1), "leave out the --tls flags")
 	case inHandshake && errors.Is(err, context.DeadlineExceeded):
 		return "the TLS handshake got no answer in time; check that this port is for TLS"
 	}
@@ -146,10 +146,10 @@ func (l *Login) protocolProblem(err error) string {
 	switch {
 	case l.tls == nil && (strings.Contains(text, "tls endpoint") || strings.Contains(text, "is TLS")):
 		return "the broker did not accept a plaintext connection, so this port is probably for TLS; " +
-			l.fix("set security.protocol="+strings.Replace(l.Protocol, "PLAINTEXT", "SSL", 1), "add --tls, or give --command-config")
+			l.fix("set security.protocol="+strings.Replace(l.spec.Protocol(), "PLAINTEXT", "SSL", 1), "add --tls, or give --command-config")
 	case l.mechanism == nil && strings.Contains(text, "is SASL missing"):
 		return "the broker hung up at the first request, so it probably requires a SASL login; " +
-			l.fix("set security.protocol=SASL_"+l.Protocol+", sasl.mechanism and sasl.jaas.config", "add --sasl-mechanism and --user, or give --command-config")
+			l.fix("set security.protocol=SASL_"+l.spec.Protocol()+", sasl.mechanism and sasl.jaas.config", "add --sasl-mechanism and --user, or give --command-config")
 	}
 	return ""
 }
@@ -159,9 +159,9 @@ func (l *Login) loginProblem(err error) string {
 	case l.mechanism == nil:
 	case errors.Is(err, kerr.IllegalSaslState):
 		return "this port takes no SASL login; use the broker's SASL port, or " +
-			l.fix("set security.protocol="+strings.TrimPrefix(l.Protocol, "SASL_"), "leave out --sasl-mechanism and --user")
+			l.fix("set security.protocol="+strings.TrimPrefix(l.spec.Protocol(), "SASL_"), "leave out --sasl-mechanism and --user")
 	case errors.Is(err, kerr.UnsupportedSaslMechanism):
-		return fmt.Sprintf("the broker does not accept the SASL mechanism %s; %s to %s", l.Mechanism,
+		return fmt.Sprintf("the broker does not accept the SASL mechanism %s; %s to %s", l.spec.Mechanism(),
 			l.fix("set sasl.mechanism", "set --sasl-mechanism"), cmp.Or(oneOf(l.offeredMechanisms()), "one that it has"))
 	case errors.Is(err, kerr.SaslAuthenticationFailed), strings.Contains(text, "OAUTHBEARER authentication failed"):
 		return l.refusedLogin(text)
@@ -204,7 +204,7 @@ func (l *Login) offeredMechanisms() []string {
 	}
 	defer client.Close()
 	request := kmsg.NewPtrSASLHandshakeRequest()
-	request.Mechanism = l.Mechanism
+	request.Mechanism = l.spec.Mechanism()
 	response, err := request.RequestWith(ctx, client.SeedBrokers()[0])
 	if err != nil {
 		return nil

@@ -1,28 +1,26 @@
 package auth
 
 import (
-	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
-	"time"
 
 	"golang.org/x/text/encoding/charmap"
 )
 
-// spec is the properties file with the flags laid over it.
-type spec struct {
-	file     string
-	seeds    []string
-	clientID string
-	timeout  time.Duration
-	useTLS   bool
-	useSASL  bool
-	tls      tlsSpec
-	sasl     saslSpec
+// Spec is the properties file with the flags laid over it.
+type Spec struct {
+	Address  string // the file's bootstrap.servers
+	ClientID string // the file's client.id
+
+	file    string
+	useTLS  bool
+	useSASL bool
+	tls     tlsSpec
+	sasl    saslSpec
 }
 
-func newSpec(settings Settings) (*spec, error) {
+// Read reads and checks the settings, without asking for any secret.
+func Read(settings Settings) (*Spec, error) {
 	var properties []property
 	if settings.CommandConfig != "" {
 		var err error
@@ -32,11 +30,10 @@ func newSpec(settings Settings) (*spec, error) {
 	}
 	c := newClientConfig(properties)
 	protocol := c.choice("security.protocol", "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
-	s := &spec{
+	s := &Spec{
 		file:     settings.CommandConfig,
-		seeds:    readSeeds(c),
-		clientID: c.get("client.id"),
-		timeout:  readTimeout(c),
+		Address:  readAddress(c),
+		ClientID: c.get("client.id"),
 		useTLS:   strings.HasSuffix(protocol, "SSL") || settings.asksForTLS(),
 		useSASL:  strings.HasPrefix(protocol, "SASL") || settings.asksForSASL(),
 	}
@@ -57,36 +54,23 @@ func newSpec(settings Settings) (*spec, error) {
 	return s, nil
 }
 
-func (s Settings) asksForTLS() bool {
-	return s.TLS || s.TLSInsecure || cmp.Or(s.TLSCA, s.TLSCert, s.TLSKey) != ""
+// AddressIn returns the bootstrap.servers of a properties file, whatever else may be wrong with it.
+func AddressIn(path string) string {
+	properties, _ := readProperties(path, charmap.ISO8859_1) // Without a file there is no address.
+	return readAddress(newClientConfig(properties))
 }
 
-func (s Settings) asksForSASL() bool {
-	return cmp.Or(s.Mechanism, s.User, s.PasswordFile, s.PasswordEnv, s.TokenURL, s.TokenScope, s.TokenFile, s.Keytab) != ""
-}
-
-func readSeeds(c *clientConfig) []string {
+func readAddress(c *clientConfig) string {
 	key, list := c.find("bootstrap.servers", "metadata.broker.list")
 	if strings.ContainsAny(list, "=@") {
 		c.fail(key, `it must be a list of host:port; is there a stray \ at the end of the line?`)
-		return nil
+		return ""
 	}
-	return splitList(list)
+	return list
 }
 
-func readTimeout(c *clientConfig) time.Duration {
-	key, value := c.find("default.api.timeout.ms", "request.timeout.ms", "socket.timeout.ms")
-	if value == "" {
-		return 0
-	}
-	millis, err := strconv.ParseInt(value, 10, 32)
-	if err != nil || millis < 0 {
-		c.fail(key, "%s is not a number of milliseconds", shown(value))
-	}
-	return time.Duration(millis) * time.Millisecond
-}
-
-func (s *spec) summary() Summary {
+// Protocol is PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL.
+func (s *Spec) Protocol() string {
 	protocol := "PLAINTEXT"
 	if s.useTLS {
 		protocol = "SSL"
@@ -94,8 +78,11 @@ func (s *spec) summary() Summary {
 	if s.useSASL {
 		protocol = "SASL_" + protocol
 	}
-	return Summary{
-		Seeds: s.seeds, ClientID: s.clientID, Timeout: s.timeout,
-		Protocol: protocol, Mechanism: s.sasl.mechanism, User: s.sasl.user,
-	}
+	return protocol
 }
+
+// Mechanism is empty without SASL.
+func (s *Spec) Mechanism() string { return s.sasl.mechanism }
+
+// User is the user name, OAuth client id or Kerberos principal, if one is set.
+func (s *Spec) User() string { return s.sasl.user }

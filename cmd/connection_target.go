@@ -1,0 +1,107 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/kgroups/kgroups/internal/config"
+)
+
+// target finds the cluster that this run means. It is empty if none is named.
+func (c *connection) target() (config.Target, error) {
+	if c.demoSeeds != nil {
+		return config.Target{}, nil
+	}
+	file, err := c.configFile()
+	if err != nil {
+		return config.Target{}, err
+	}
+	if err := c.refuseEmptyFlags(); err != nil {
+		return config.Target{}, err
+	}
+	variables, err := readVariables()
+	if err != nil {
+		return config.Target{}, err
+	}
+	target, err := file.Select(c.given, variables)
+	if err != nil {
+		return target, exitWith(exitUsage, err)
+	}
+	return target, nil
+}
+
+// refuseEmptyFlags keeps -b "$UNSET" from falling through to the current context.
+func (c *connection) refuseEmptyFlags() (err error) {
+	c.flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			err = usageErrorf("--%s is empty; is a shell variable unset?", flag.Name)
+		}
+	})
+	return err
+}
+
+func variableFor(flag string) string {
+	return "KGROUPS_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+func readVariables() (layer config.Layer, err error) {
+	layer.Context, layer.Address = os.Getenv("KGROUPS_CONTEXT"), os.Getenv("KGROUPS_BOOTSTRAP_SERVER")
+	for _, field := range layer.Login.Fields() {
+		if field.Text != nil {
+			*field.Text = os.Getenv(variableFor(field.Name))
+		} else if *field.Switch, err = switchVariable(variableFor(field.Name)); err != nil {
+			return layer, err
+		}
+	}
+	return layer, nil
+}
+
+// switchVariable takes no guess: KGROUPS_TLS=yes must not mean plaintext.
+func switchVariable(name string) (bool, error) {
+	text := os.Getenv(name)
+	if text == "" {
+		return false, nil
+	}
+	on, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, usageErrorf("%s must be true or false", name)
+	}
+	return on, nil
+}
+
+// contextName is empty unless a context is in force.
+func (c *connection) contextName() string {
+	target, _ := c.target() // A run that has got this far has reported any error.
+	return target.Context
+}
+
+// readOnlyReason says why this run may not write, if that is so.
+func (a *app) readOnlyReason(ctx context.Context) (string, error) {
+	target, err := a.target()
+	switch {
+	case err != nil:
+		return "", err
+	case target.ReadOnly:
+		return fmt.Sprintf("the context %q is read-only", target.Context), nil
+	case target.Context != "" || a.client == nil || a.demoSeeds != nil || !a.file.HasReadOnly():
+		return "", nil
+	}
+	brokers, err := a.client.Brokers(ctx)
+	if err != nil {
+		return "", err
+	}
+	addresses := slices.Clone(a.client.Seeds())
+	for _, broker := range brokers {
+		addresses = append(addresses, broker.Address())
+	}
+	if name, found := a.file.ReadOnlyAt(addresses); found {
+		return fmt.Sprintf("this is the cluster of the read-only context %q; to write, use a context that is not read-only", name), nil
+	}
+	return "", nil
+}
