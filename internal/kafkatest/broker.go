@@ -139,7 +139,9 @@ func (b *Broker) networkProperties() []string {
 func (b *Broker) spawn() {
 	c := b.cluster
 	jvm := c.JVM
-	jvm.FullSpeed = c.options.FullSpeed
+	if c.options.FullSpeed { // A concurrent collector would take the cores from what is being measured.
+		jvm.FullSpeed, jvm.Options = true, append([]string{"-XX:+UseSerialGC", "-Xms1g"}, jvm.Options...)
+	}
 	b.Process = Spawn(c.owner, jvm.Command(c.owner, "kafka.Kafka", b.configFile()))
 }
 

@@ -68,15 +68,16 @@ func (v Version) mainClass(tool string) string {
 type JVM struct {
 	ClassPath string
 	Options   []string
-	FullSpeed bool // keep Java's own compiler settings, for measuring
+	FullSpeed bool // keep Java's own compiler and collector, for measuring
 }
 
 // Command returns the command that runs a class or a single source file.
 func (j JVM) Command(t T, main string, args ...string) *exec.Cmd {
 	t.Helper()
-	options := []string{"-cp", j.ClassPath, "-Xmx1g", "-XX:+UseSerialGC", "-XX:-UsePerfData"}
+	options := []string{"-cp", j.ClassPath, "-Xmx1g"}
 	if !j.FullSpeed {
-		options = append(options, "-XX:-PrintWarnings", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-XX:TieredStopAtLevel=1", "-Xms128m")
+		options = append(options, "-Xms128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
+			"-XX:-PrintWarnings", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote")
 	}
 	return exec.Command("java", slices.Concat(options, logOptions(t), j.Options, []string{main}, args)...)
 }

@@ -1,0 +1,35 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"time"
+)
+
+// stopwatchFlag makes this program run one command and report its cost on descriptor 3.
+// A child's peak memory starts at its parent's, so the benchmark, which grows large,
+// cannot be that parent.
+const stopwatchFlag = "--stopwatch"
+
+// cost is what one run of a process took.
+type cost struct {
+	Wall, CPU time.Duration
+	PeakMB    float64
+	Code      int
+}
+
+func runStopwatch(command []string) error {
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	start := time.Now()
+	err := cmd.Run()
+	wall := time.Since(start)
+	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+		return err
+	}
+	state := cmd.ProcessState
+	spent := cost{Wall: wall, CPU: state.UserTime() + state.SystemTime(), PeakMB: peakMB(state), Code: state.ExitCode()}
+	return json.NewEncoder(os.NewFile(3, "report")).Encode(spent)
+}
