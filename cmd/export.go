@@ -89,8 +89,11 @@ func (a *app) export(ctx context.Context, args []string, f *exportFlags) error {
 	if count == 0 && len(faults) > 0 {
 		return exitWith(exitFailed, nil)
 	}
-	if count == 0 && (!choice.All || len(scope) > 0) {
-		return errors.New("the chosen groups have no offsets in the chosen partitions, so nothing was exported")
+	if count == 0 && (len(scope) > 0 || choice.Match != nil && len(snapshot.Groups) == 0) {
+		return errors.New("no offset matches the chosen groups and partitions, so nothing was exported")
+	}
+	if count == 0 {
+		a.warn("the export is empty: there are no commits, or none that you may describe")
 	}
 	if err := a.writeExport(f, func(out format.Output) error { return filestore.WriteSnapshot(out, snapshot) }); err != nil {
 		return err

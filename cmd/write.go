@@ -147,6 +147,8 @@ func (a *app) reportPreview(f *writeFlags, plan *offsets.Plan, refused *reset.Re
 	case outcome != nil:
 		a.note("nothing was changed, and the plan is incomplete")
 		return exitWith(exitPartial, nil)
+	case len(plan.Blockers) > 0:
+		a.note("nothing was changed, and --execute would be refused")
 	case totals.Idle():
 		a.note("nothing was changed, and there is nothing to change")
 	default:

@@ -116,6 +116,7 @@ var (
 		advice:  "--topic takes every partition of a topic",
 	}
 	notInSource = concern{problem: "the source does not cover some partitions, which stay as they are"}
+	sourceLive  = concern{problem: "the source has live members", advice: "its offsets are taken as they are at this moment"}
 	newToTopic  = concern{problem: "a group gets its first commits in a topic"}
 	clamped     = concern{problem: "an offset lies outside the log, and is clamped"}
 	fellToEnd   = concern{problem: "a partition falls back to its log end"}

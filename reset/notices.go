@@ -2,6 +2,7 @@ package reset
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,13 +42,13 @@ func (d *draft) adviseOnTopics(e edit, group *offsets.Group) {
 	}
 	streams := group.Type == offsets.Streams || group.Assignor == "stream" ||
 		slices.ContainsFunc(group.Commits, func(c offsets.Commit) bool { return repartition(c.Topic) })
-	for topic, rows := range byTopic(e.Rows) {
+	for topic := range byTopic(e.Rows) {
 		if repartition(topic) {
 			streams = true
 			d.findOnce(&repartitions, topic)
 		}
-		if !e.Create && !rows[0].Old.Committed() &&
-			!slices.ContainsFunc(group.Commits, func(c offsets.Commit) bool { return c.Topic == topic }) {
+		_, reads := slices.BinarySearchFunc(group.Commits, topic, func(c offsets.Commit, topic string) int { return strings.Compare(c.Topic, topic) })
+		if !reads && !e.Create {
 			d.find(&newToTopic, func() string { return e.Name + " in " + topic })
 		}
 	}
@@ -73,7 +74,7 @@ func (d *draft) adviseOnRows(e edit) {
 }
 
 // byTopic yields the rows of each topic.
-func byTopic(rows []offsets.PlanRow) func(yield func(string, []offsets.PlanRow) bool) {
+func byTopic(rows []offsets.PlanRow) iter.Seq2[string, []offsets.PlanRow] {
 	return func(yield func(string, []offsets.PlanRow) bool) {
 		for len(rows) > 0 {
 			count := 1

@@ -46,6 +46,9 @@ func (r Restore) plan(ctx context.Context, d *draft) error {
 		if group.Create && group.Err == nil {
 			d.findNewGroup(ctx, group)
 		}
+		if len(from.Members) > 0 {
+			d.findOnce(&sourceLive, r.Source.Address())
+		}
 		d.noteUncovered(&notInSource, group, r.Scope)
 	}
 	return nil

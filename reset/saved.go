@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kgroups/kgroups/internal/offsets"
 )
@@ -104,7 +105,9 @@ func (r replay) plan(ctx context.Context, d *draft) error {
 // chosen narrows the plan to the chosen groups and partitions.
 func (r replay) chosen() ([]offsets.GroupPlan, error) {
 	for _, name := range r.Groups.Names {
-		if !slices.ContainsFunc(r.Plan.Groups, func(g offsets.GroupPlan) bool { return g.Name == name }) {
+		if _, found := slices.BinarySearchFunc(r.Plan.Groups, name, func(g offsets.GroupPlan, name string) int {
+			return strings.Compare(g.Name, name)
+		}); !found {
 			return nil, fmt.Errorf("the plan in %s has no group %q", r.Name, name)
 		}
 	}
@@ -146,7 +149,9 @@ func (r replay) planGroup(ctx context.Context, d *draft, group, saved *offsets.G
 		return nil
 	}
 	if saved.Type != "" && d.inKafka() && (saved.Type == offsets.Share) != (group.Type == offsets.Share) {
-		d.find(&otherType, func() string { return fmt.Sprintf("%s was a %s group and is now a %s group", group.Name, saved.Type, group.Type) })
+		d.find(&otherType, func() string {
+			return fmt.Sprintf("%s was a %s group and is now a %s group", group.Name, saved.Type, group.Type)
+		})
 	}
 	for i := range group.Rows {
 		if err := r.planRow(d, group, &group.Rows[i], &saved.Rows[i], sameCluster); err != nil {

@@ -14,8 +14,10 @@ import (
 	"github.com/kgroups/kgroups/internal/offsets"
 )
 
-// maxTitleLines is how far down a file its header or first row may be.
-const maxTitleLines = 20
+const (
+	maxTitleLines = 20 // how far down a file its header or first row may be
+	maxLineBytes  = 1 << 20
+)
 
 const csvForms = "rows are group,topic,partition,offset or topic,partition,offset"
 
@@ -81,6 +83,9 @@ func (s *Store) parseCSV() error {
 	if !strings.Contains(s.text, "\n") {
 		s.text = strings.ReplaceAll(s.text, "\r", "\n") // as Excel for Mac ends lines
 	}
+	if err := s.checkLineLengths(); err != nil {
+		return err
+	}
 	start, err := s.findStart()
 	if err != nil {
 		return err
@@ -99,6 +104,19 @@ func (s *Store) parseCSV() error {
 		return fmt.Errorf("%s has a header and no rows", s.name())
 	}
 	return s.checkTitles(start)
+}
+
+// checkLineLengths keeps a file of some other kind from being split into
+// millions of cells.
+func (s *Store) checkLineLengths() error {
+	at := 0
+	for line := range strings.Lines(s.text) {
+		if len(line) > maxLineBytes {
+			return s.errorAt(at, "the line is longer than %d MiB, so this is no file of offsets; %s", maxLineBytes>>20, csvForms)
+		}
+		at += len(line)
+	}
+	return nil
 }
 
 func quotingError(err error) error {

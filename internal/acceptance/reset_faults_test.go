@@ -111,6 +111,13 @@ func TestWriteUnderFaults(t *testing.T) {
 func unwritableBackupFolder(t *testing.T, w faultyWrite) {
 	folder := w.write("a-file", "") + "/backups" // Not even root can make this.
 	wantSaid(t, w.exits(4, append(w.shift(), "--execute", "--backup-dir", folder, "-b", w.Addr())...), "no place for the backup", "--no-backup")
+
+	// With no room for a byte, the folder and the file can still be made, as on a full disk.
+	command := w.command(append(w.shift(), "--execute", "-b", w.Addr())...)
+	command.Path, command.Args = "/bin/sh", append([]string{"sh", "-c", `ulimit -f 0 && exec "$@"`, "sh"}, command.Args...)
+	if printed, _ := command.CombinedOutput(); command.ProcessState.ExitCode() != 4 || len(w.backupIDs()) > 0 {
+		t.Errorf("on a full disk: %v\n%s", command.ProcessState, printed)
+	}
 	wantHeld(t, w.Cluster, w.group, w.before)
 }
 
