@@ -119,3 +119,43 @@ func TestCompletionOfBackups(t *testing.T) {
 		t.Errorf("got %q, want files", got)
 	}
 }
+
+func TestCompletionOfContexts(t *testing.T) {
+	f, file := startFake(t), filepath.Join(t.TempDir(), "config.yaml")
+	f.topic("orders", 1)
+	f.commit("billing", "orders", 0)
+	f.must(os.WriteFile(file, nil, 0o600))
+	t.Setenv("KGROUPS_CONFIG", file)
+	f.kgroups("context", "add", "staging").wantExit(exitOK)
+	f.kgroups("context", "add", "prod", "--sasl-mechanism", "PLAIN", "--user", "ops").wantExit(exitOK)
+	for line, want := range map[string]string{
+		"kgroups describe --context ":                   "words prod staging",
+		"kgroups context use ":                          "words prod staging",
+		"kgroups context show p":                        "words prod",
+		"kgroups context remove prod ":                  "words",
+		"kgroups context add ":                          "words",
+		"kgroups demo context use ":                     "words demo",
+		"kgroups describe ":                             "words",
+		"kgroups --context staging describe ":           "words billing",
+		"kgroups --context staging --describe --group ": "words billing",
+		"kgroups --context prod describe ":              "words", // It would need a prompt.
+		"kgroups list --sasl-mechanism SCRAM-SHA-5":     "words SCRAM-SHA-512",
+		"kgroups list --command-config ":                "files",
+		"kgroups list --tls-ca ":                        "files",
+	} {
+		if got := tab(t, line); got != want {
+			t.Errorf("%q: got %q, want %q", line, got, want)
+		}
+	}
+}
+
+func TestEveryCommandThatTakesGroupsCompletesThem(t *testing.T) {
+	for _, command := range (&app{}).rootCommand().Commands() {
+		if !strings.Contains(command.Use, "GROUP") {
+			continue
+		}
+		if got := tab(t, "kgroups demo "+command.Name()+" bil"); got != "words billing" {
+			t.Errorf("%s: got %q", command.Use, got)
+		}
+	}
+}

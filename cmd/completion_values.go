@@ -48,6 +48,8 @@ func (c *completer) forFlag(flag *pflag.Flag) cobra.CompletionFunc {
 		return c.groups
 	case "from-group":
 		return c.sourceGroups
+	case "context":
+		return c.contexts
 	case "topic":
 		return c.topics
 	case "store", "from":
@@ -69,6 +71,10 @@ func (c *completer) forArguments(command *cobra.Command) cobra.CompletionFunc {
 	switch strings.Trim(placeholders, "[]") {
 	case "GROUP...":
 		return c.groupArguments
+	case "GROUP":
+		return upTo(1, c.groupArguments)
+	case "NAME":
+		return upTo(1, c.contexts)
 	case "GROUP [PATH...":
 		return c.groupThenPaths
 	case "ID|FILE":
@@ -166,6 +172,23 @@ func (c *completer) groupThenPaths(command *cobra.Command, args []string, typed 
 		return nil, cobra.ShellCompDirectiveDefault
 	}
 	return c.groupArguments(command, args, typed)
+}
+
+func (c *completer) contexts(command *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if c.inDemo && c.connect(command.Context()) == nil {
+		return nil, inOrder
+	}
+	file, err := c.configFile()
+	if err != nil {
+		return nil, inOrder
+	}
+	var offers []cobra.Completion
+	for _, name := range file.Names() {
+		if offer, ok := completions.Offer(name, file.Contexts[name].Address); ok {
+			offers = append(offers, offer)
+		}
+	}
+	return offers, inOrder
 }
 
 // backupIDs falls back on files, since undo takes a plan too.
