@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kgroups/kgroups/internal/demo"
 )
@@ -122,6 +123,14 @@ func TestDemoLogAgreesWithItsGroups(t *testing.T) {
 	if recent, long := idle("1s"), idle("2h"); !slices.Contains(recent, "reports") || slices.Contains(recent, "billing") ||
 		!slices.Contains(long, "analytics") || slices.Contains(long, "reports") || len(idle("30d")) > 0 {
 		t.Errorf("idle for a second: %v; for two hours: %v", recent, long)
+	}
+
+	// The log follows a user's writes, a moment later.
+	f.kgroups("delete", "reports", "--execute", "--no-backup").wantExit(0)
+	for deadline := time.Now().Add(10 * time.Second); !strings.HasSuffix(story(t, "reports", "-b", f.Address()), "delete 1500, delete"); {
+		if time.Sleep(5 * time.Millisecond); time.Now().After(deadline) {
+			t.Fatal("the deletion never reached the log")
+		}
 	}
 }
 

@@ -172,19 +172,6 @@ func TestDecodeEqualsKafkasFormatter(t *testing.T) {
 	})
 }
 
-func wantCommitted(t *testing.T, c *kafkatest.Cluster, group, topic string, want ...int64) {
-	t.Helper()
-	var got []int64
-	for _, commit := range c.Committed(t, group).Sorted() {
-		if commit.Topic == topic {
-			got = append(got, commit.At)
-		}
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("%s is at %v, want %v", group, got, want)
-	}
-}
-
 func TestRestoreARewoundAndThenDeletedGroup(t *testing.T) {
 	t.Parallel()
 	onEachKafka(t, func(t *testing.T, c *kafkatest.Cluster) {
@@ -207,11 +194,11 @@ func TestRestoreARewoundAndThenDeletedGroup(t *testing.T) {
 		good := moment()
 		u.ok("reset", group, "--topic", topic, "--to-earliest", "--execute")
 		u.ok("reset", group, "--from", "log:", "--as-of", good, "--execute")
-		wantCommitted(t, c, group, topic, 30, 40)
+		wantOffsetsAt(t, c, group, topic, 30, 40)
 		u.ok("delete", group, "--execute")
 		awaitText(t, "1", func() string { return strconv.Itoa(u.run("export", group, "--store", "log:").Code) })
 		u.ok("reset", group, "--from", "log:"+c.Broker(1).DataDir(), "--as-of", good, "--create", "--execute")
-		wantCommitted(t, c, group, topic, 30, 40)
+		wantOffsetsAt(t, c, group, topic, 30, 40)
 
 		var events []string
 		for line := range strings.Lines(u.ok("history", group, "--topic", topic+":1")) {
@@ -264,12 +251,12 @@ func TestOffsetsLogOnABrokerThatCompactsAndDenies(t *testing.T) {
 				t.Errorf("%s from %s: %v", group, store, refused)
 			}
 		}
-		wantCommitted(t, c, "busy", "orders", 20)
-		wantCommitted(t, c, "gone", "orders")
+		wantOffsetsAt(t, c, "busy", "orders", 20)
+		wantOffsetsAt(t, c, "gone", "orders")
 		if restored := u.exits(0, "reset", "quiet", "--from", store, "--as-of", late, "--execute"); !strings.Contains(restored.Stderr, "has been compacted") {
 			t.Errorf("the cleaning is not mentioned: %v", restored)
 		}
-		wantCommitted(t, c, "quiet", "orders", 7)
+		wantOffsetsAt(t, c, "quiet", "orders", 7)
 	}
 	if history := u.exits(0, "history", "busy"); !strings.Contains(history.Stderr, "compaction has removed records before") {
 		t.Errorf("the cleaning is not mentioned: %v", history)

@@ -76,7 +76,11 @@ func (l *Log) eachPartition(ctx context.Context, do func(context.Context, int, *
 	for i, p := range l.partitions {
 		group.Go(func() error { return do(ctx, i, p) })
 	}
-	return group.Wait()
+	err := group.Wait()
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("the offsets log was not read to its end: %w", context.Cause(ctx))
+	}
+	return err
 }
 
 // entry is what the log says of one group in one partition.
