@@ -71,8 +71,6 @@ func (c *completer) forArguments(command *cobra.Command) cobra.CompletionFunc {
 	switch strings.Trim(placeholders, "[]") {
 	case "GROUP...":
 		return c.groupArguments
-	case "GROUP":
-		return upTo(1, c.groupArguments)
 	case "NAME":
 		return upTo(1, c.contexts)
 	case "GROUP [PATH...":
