@@ -3,6 +3,7 @@ package describe
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -126,7 +127,11 @@ func (g *Group) checkTimeLag(limit time.Duration) *Breach {
 	var worst *Row
 	for i := range g.Rows {
 		row := &g.Rows[i]
-		if err := row.timeLagErr(); err != nil {
+		err := row.timeLagErr()
+		if errors.Is(err, errShareOrder) && limit > 0 && g.ageOf(row.Head.Timestamp) <= limit {
+			continue // Even the oldest record that it can still need is young enough.
+		}
+		if err != nil {
 			return &Breach{Detail: fmt.Sprintf("%s: %v", row.TopicPartition, err)}
 		}
 		// A record whose time lies ahead has the age 0, and is unread all the same.

@@ -34,8 +34,8 @@ func unowned(g *Group) []Finding {
 		severity = Warning
 	}
 	if len(g.Members) == 0 {
-		return about(noMembers(g), "unowned", severity,
-			"Nobody is reading, unless its consumers assign partitions themselves, as Flink does; then the commits still move.", g.command("watch", nil))
+		exception := when(g.Type == offsets.Classic, ", unless its consumers assign partitions themselves, as Flink does; then the commits still move")
+		return about(noMembers(g), "unowned", severity, "Nobody is reading"+exception+".", g.command("watch", nil))
 	}
 	var names []string
 	for _, topic := range rowsByTopic(rows) {
@@ -63,8 +63,7 @@ func rebalance(g *Group) []Finding {
 	)
 }
 
-// hotPartitions compares partitions within each topic. In a group without
-// members nobody is slow, and the stop is the finding.
+// hotPartitions compares partitions within each topic.
 func hotPartitions(g *Group) []Finding {
 	var findings []Finding
 	for _, rows := range rowsByTopic(g.rowsWhere(func(row *Row) bool { return row.HasLag })) {

@@ -57,7 +57,7 @@ func (p *Peeked) Notices() []string {
 	return p.voice([]concern{
 		{where("has no commit within the log of %s, so its auto.offset.reset decides; these are the oldest records",
 			func(row *Row) bool { return row.Offset < row.Log.Start }), "have no commit within some logs; the oldest records are shown"},
-		{where("is a share group, and has acknowledged some records past its start offset in %s; Kafka does not say which",
+		{where("is a share group, and may have acknowledged some records past its start offset in %s; Kafka does not say which",
 			(*Row).acknowledgedAhead), "may have acknowledged some of these records"},
 		{where("has more records in %s behind an open transaction; describe --explain says who holds it",
 			func(row *Row) bool { return row.Status.Has(OpenTransaction) }), "have more records behind open transactions"},
@@ -126,7 +126,7 @@ func recordColumns(clip bool) []format.Column[recordRow] {
 		},
 		content("KEY", "key", func(r *recordRow) []byte { return r.Key }),
 		[]format.Column[recordRow]{{
-			Header: "HEADERS", Key: "headers", Shrink: true, Drop: 2,
+			Header: "HEADERS", Key: "headers", Shrink: true,
 			Value: func(r *recordRow) format.Value { return format.Objects(headers, r.Headers) },
 			Cell: func(r *recordRow) format.Value {
 				if len(r.Headers) == 0 {

@@ -15,7 +15,7 @@ import (
 // Reasons for an unknown time lag that are facts of the data, and no failures.
 var (
 	errNoTimestamp = errors.New("the first unread record has no timestamp")
-	errShareOrder  = errors.New("the share group has acknowledged records past its start offset, and Kafka does not say which")
+	errShareOrder  = errors.New("the share group may have acknowledged records past its start offset, and Kafka does not say which")
 )
 
 // position is where the group would read next. Without a commit that is up to
@@ -28,30 +28,28 @@ func (r *Row) drained() bool { return r.position() >= r.Log.End || r.HasLag && r
 // whole reports whether both the commit and the log are known.
 func (r *Row) whole() bool { return r.Commit.Err == nil && r.Log.Err == nil }
 
-// acknowledgedAhead reports whether a share group is done with records past its start offset.
+// acknowledgedAhead reports whether a share group may be done with records past its
+// start offset. The record there is then only the oldest that it can still need.
 func (r *Row) acknowledgedAhead() bool {
 	return r.Group.Type == offsets.Share && r.Committed() && r.Lag < r.Log.End-r.position()
 }
 
 // readHeads finds the first unread record of rows that were read whole, once for each distinct position.
 func readHeads(ctx context.Context, client *cluster.Client, rows []*Row) {
-	nothingLeft, outOfOrder := &cluster.Head{Offset: offsets.None}, &cluster.Head{Err: errShareOrder}
+	nothingLeft := &cluster.Head{Offset: offsets.None}
 	byLog := map[*cluster.Log]*headRows{}
 	var queries []*cluster.HeadQuery
 	for _, row := range rows {
-		switch {
-		case row.drained():
+		if row.drained() {
 			row.Head = nothingLeft
-		case row.acknowledgedAhead():
-			row.Head = outOfOrder
-		default:
-			partition := byLog[row.Log]
-			if partition == nil {
-				partition = &headRows{HeadQuery: cluster.HeadQuery{TopicPartition: row.TopicPartition, End: row.Log.End}}
-				byLog[row.Log], queries = partition, append(queries, &partition.HeadQuery)
-			}
-			partition.rows = append(partition.rows, row)
+			continue
 		}
+		partition := byLog[row.Log]
+		if partition == nil {
+			partition = &headRows{HeadQuery: cluster.HeadQuery{TopicPartition: row.TopicPartition, End: row.Log.End}}
+			byLog[row.Log], queries = partition, append(queries, &partition.HeadQuery)
+		}
+		partition.rows = append(partition.rows, row)
 	}
 	for _, partition := range byLog {
 		partition.shareHeads()
@@ -165,15 +163,19 @@ func (r *Row) timeLagErr() error {
 	switch {
 	case r.Head == nil:
 		return nil
-	case r.Head.Err == nil && r.Head.Offset != offsets.None && r.Head.Timestamp < 0:
+	case r.Head.Err != nil || r.Head.Offset == offsets.None:
+		return r.Head.Err
+	case r.Head.Timestamp < 0:
 		return errNoTimestamp
+	case r.acknowledgedAhead():
+		return errShareOrder
 	}
-	return r.Head.Err
+	return nil
 }
 
 // headFailure is why the row's records could not be read.
 func (r *Row) headFailure() error {
-	if r.Head == nil || errors.Is(r.Head.Err, errShareOrder) {
+	if r.Head == nil {
 		return nil
 	}
 	return r.Head.Err
