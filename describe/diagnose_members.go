@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -16,12 +17,22 @@ const (
 	standoutFactor = 5
 )
 
+// commitGrace is twice the commit interval of Streams, the longest default.
+const commitGrace = time.Minute
+
 func standsOut(lag, runnerUp int64) bool { return lag >= minStandout && lag/standoutFactor >= runnerUp }
 
 // backlog reports whether the row's lag is records that its consumer could read now.
 func (r *Row) backlog() bool {
 	waiting := r.Status.Has(OpenTransaction) && r.Head.Offset >= r.Head.Stable
 	return r.Lag > 0 && !r.Status.Has(MarkersOnly) && !waiting
+}
+
+// behind tells a real backlog from what arrives between two commits. Members
+// commit at different moments, so the latter differs widely in a healthy group.
+func (r *Row) behind() bool {
+	age, known := r.TimeLag()
+	return r.backlog() && (known && age >= commitGrace || r.Lag >= r.Log.End/2)
 }
 
 func unowned(g *Group) []Finding {
@@ -72,7 +83,7 @@ func hotPartitions(g *Group) []Finding {
 		}
 		total := lagOf(rows)
 		slices.SortStableFunc(rows, func(a, b *Row) int { return cmp.Compare(b.Lag, a.Lag) })
-		if hot := rows[0]; hot.backlog() && standsOut(hot.Lag, rows[1].Lag) && 2*hot.Lag > total {
+		if hot := rows[0]; hot.behind() && standsOut(hot.Lag, rows[1].Lag) && 2*hot.Lag > total {
 			findings = append(findings, Finding{
 				Code: "hot-partition", Severity: Warning, Next: g.command("peek", rows[:1]),
 				Message: fmt.Sprintf("Partition %s holds %d%% of its topic's lag (%s of %s). One key may get most of the traffic, or one record may block the consumer; more members would not help.",
@@ -97,7 +108,7 @@ func slowMember(g *Group) []Finding {
 	}
 	slow := sums[0]
 	behind := g.rowsWhere(func(row *Row) bool {
-		return row.Member == slow.member && row.backlog() && row.Lag > slow.MaxLag/standoutFactor
+		return row.Member == slow.member && row.behind() && row.Lag > slow.MaxLag/standoutFactor
 	})
 	if len(behind) < 2 {
 		return nil

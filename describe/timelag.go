@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -168,7 +169,7 @@ func (r *Row) timeLagErr() error {
 	case r.Head.Timestamp < 0:
 		return errNoTimestamp
 	case r.acknowledgedAhead():
-		return errShareOrder
+		return fmt.Errorf("%w; the time lag is at most %s", errShareOrder, format.Duration(r.Group.ageOf(r.Head.Timestamp)))
 	}
 	return nil
 }
