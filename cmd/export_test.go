@@ -20,7 +20,7 @@ func TestPartialExportSaysSoAndCannotPassForWhole(t *testing.T) {
 	fault := w.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Group: "=audit", Err: kerr.GroupAuthorizationFailed, Count: -1})
 	w.kgroups("export", "--all-groups", "--file", path).wantExit(3).wantStderr("partial", "=audit")
 	fault.Remove()
-	w.run("reset --all-groups --execute --from", path).wantExit(4).wantStderr("partial export")
+	w.run("reset --all-groups --execute --from", path).wantExit(4).wantStderr("is partial")
 	w.kgroups("diff", path, "kafka:", "--all-groups").wantExit(3)
 	w.execute("reset billing --from", path)
 

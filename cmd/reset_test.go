@@ -138,7 +138,7 @@ func TestWritesThatAreWrongOrRefusedChangeNothing(t *testing.T) {
 		{"reset billing -t orders --by-duration PT0S --force", "", 4, "--allow-skip"},
 		{"reset billing --force --from", "orders,0,4\norders,1,11\n", 4, "--clamp"},
 		{"reset billing --force --from", `{"orders":{"0":4,"1":-1}}`, 4, `Spark's "latest"`},
-		{"reset --all-groups --force --from", `{"version":1,"gaps":[{"error":"down"}],"offsets":[{"group":"billing","topic":"orders","partition":0,"offset":4}]}`, 4, "partial export"},
+		{"reset --all-groups --force --from", `{"version":1,"gaps":[{"error":"down"}],"offsets":[{"group":"billing","topic":"orders","partition":0,"offset":4}]}`, 4, "is partial"},
 		{"reset billing -t orders --to-earliest --store group:billing", "", 4, "read-only"},
 	} {
 		var file []string

@@ -58,13 +58,8 @@ func addTopicIDs(ctx context.Context, client sharedClient, snapshot *offsets.Sna
 // eachTopic visits the commits that each group has in each topic.
 func eachTopic(snapshot *offsets.Snapshot, visit func([]offsets.Commit)) {
 	for i := range snapshot.Groups {
-		for commits := snapshot.Groups[i].Commits; len(commits) > 0; {
-			count := 1
-			for count < len(commits) && commits[count].Topic == commits[0].Topic {
-				count++
-			}
-			visit(commits[:count])
-			commits = commits[count:]
+		for _, commits := range offsets.Runs(snapshot.Groups[i].Commits, func(c *offsets.Commit) string { return c.Topic }) {
+			visit(commits)
 		}
 	}
 }

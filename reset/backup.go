@@ -134,7 +134,7 @@ func (b Backups) discard(id string) {
 func (b Backups) lock(ctx context.Context, plan *offsets.Plan, progress func(string)) (unlock func(), err error) {
 	unlock = func() {}
 	if b.create() != nil {
-		return unlock, nil //nolint:nilerr // Saving the backup reports it.
+		return unlock, nil // Saving the backup reports it.
 	}
 	store := plan.Store
 	if plan.Store == cluster.Address {

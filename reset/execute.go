@@ -120,7 +120,7 @@ func (d *draft) recheckOthers(e edit, group *offsets.Group) {
 
 func (d *draft) recheckCommit(e edit, commit offsets.Commit, expected offsets.Position) {
 	if commit.Err != nil {
-		d.findFailure(e.Name+" "+commit.TopicPartition.String(), commit.Err)
+		d.findFailure(fmt.Sprintf("%s %s", e.Name, commit.TopicPartition), commit.Err)
 	} else if held := d.kept(e.GroupPlan, commit.Position); held != expected {
 		d.find(&movedSincePlan, func() string {
 			return fmt.Sprintf("%s %s %s", e.Name, commit.TopicPartition, spellDifference(held, expected))
@@ -194,7 +194,7 @@ func (d *draft) verify(e edit, sent *offsets.Edit, group *offsets.Group) bool {
 	if !missing(group) {
 		unread = group.Err
 	}
-	unchanged := unread == nil && !(e.Delete && missing(group))
+	unchanged := unread == nil && (!e.Delete || !missing(group))
 	for i, row := range e.rows {
 		commit, _ := group.Commit(row.TopicPartition)
 		held, answer := d.kept(e.GroupPlan, commit.Position), sent.Changes[i].Err

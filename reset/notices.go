@@ -75,18 +75,7 @@ func (d *draft) adviseOnRows(e edit) {
 
 // byTopic yields the rows of each topic.
 func byTopic(rows []offsets.PlanRow) iter.Seq2[string, []offsets.PlanRow] {
-	return func(yield func(string, []offsets.PlanRow) bool) {
-		for len(rows) > 0 {
-			count := 1
-			for count < len(rows) && rows[count].Topic == rows[0].Topic {
-				count++
-			}
-			if !yield(rows[0].Topic, rows[:count]) {
-				return
-			}
-			rows = rows[count:]
-		}
-	}
+	return offsets.Runs(rows, func(row *offsets.PlanRow) string { return row.Topic })
 }
 
 // noteUncovered lists the partitions in the scope that a group's plan leaves

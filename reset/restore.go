@@ -155,7 +155,7 @@ func (r Restore) planRow(d *draft, group *offsets.GroupPlan, row *offsets.PlanRo
 		row.Err = fmt.Errorf("in %s: %w", r.Source.Address(), saved.Err)
 	}
 	if row.Err = cmp.Or(row.Err, log.Err); row.Err != nil {
-		return nil
+		return nil //nolint:nilerr // The error stays on its row.
 	}
 	position := d.kept(group, saved.Position)
 	moveTo(row, position.Offset)

@@ -67,7 +67,7 @@ func markDone(row *offsets.PlanRow) {
 }
 
 func rowName(group *offsets.GroupPlan, row *offsets.PlanRow) string {
-	return group.Name + " " + row.TopicPartition.String()
+	return fmt.Sprintf("%s %s", group.Name, row.TopicPartition)
 }
 
 func spellOffset(position offsets.Position) string {

@@ -146,7 +146,7 @@ func (r replay) startGroup(d *draft, saved *offsets.GroupPlan) {
 
 func (r replay) planGroup(ctx context.Context, d *draft, group, saved *offsets.GroupPlan, sameCluster bool) error {
 	if group.Err != nil {
-		return nil
+		return nil //nolint:nilerr // The error stays on its group.
 	}
 	if saved.Type != "" && d.inKafka() && (saved.Type == offsets.Share) != (group.Type == offsets.Share) {
 		d.find(&otherType, func() string {
@@ -214,7 +214,7 @@ func (r replay) planRow(d *draft, group *offsets.GroupPlan, row, saved *offsets.
 		row.Err = fmt.Errorf("when the plan was made: %w", saved.Err)
 	}
 	if row.Err != nil {
-		return nil
+		return nil //nolint:nilerr // The error stays on its row.
 	}
 	expected := d.kept(group, saved.Old)
 	untouched := row.Old.Offset == expected.Offset && row.Old.Metadata == expected.Metadata

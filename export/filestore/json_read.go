@@ -17,6 +17,9 @@ import (
 // and the newest that it reads.
 const Version = 1
 
+// mostKeys is more than any object in a snapshot or a plan has.
+const mostKeys = 24
+
 // looksLikeJSON tells JSON, even when cut off, from CSV whose first group starts with a bracket.
 func looksLikeJSON(body string) bool {
 	first, last := body[0], body[len(body)-1]
@@ -31,12 +34,32 @@ type document map[string]gjson.Result
 func (s *Store) parseJSON() error {
 	// gjson scans any text without harm, so the check can run beside it.
 	valid := make(chan bool, 1)
-	go func() { valid <- gjson.Valid(s.text) }()
+	go func() { valid <- shallow(s.text) && gjson.Valid(s.text) }()
 	err := s.parseDocument()
 	if !<-valid {
 		return s.syntaxError()
 	}
 	return err
+}
+
+// shallow keeps gjson.Valid, which recurses without a limit, within the stack.
+func shallow(text string) bool {
+	const maxDepth = 10_000 // as in encoding/json, which words the error
+	depth, quoted := 0, false
+	for i := 0; i < len(text) && depth <= maxDepth; i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case c == '\\':
+			i++
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return depth <= maxDepth
 }
 
 func (s *Store) parseDocument() error {
@@ -45,7 +68,11 @@ func (s *Store) parseDocument() error {
 		return s.errorAt(root.Index, "this JSON is a list; a snapshot, a plan and Spark's offsets are objects")
 	}
 	doc := document{}
-	if err := s.eachMember(root, func(key string, value gjson.Result) { doc[key] = value }); err != nil {
+	if err := s.eachMember(root, func(key string, value gjson.Result) {
+		if len(doc) < mostKeys { // More are the topics of Spark's offsets.
+			doc[key] = value
+		}
+	}); err != nil {
 		return err
 	}
 	version := doc["version"]
@@ -93,7 +120,6 @@ func (s *Store) eachMember(object gjson.Result, visit func(key string, value gjs
 	if !object.IsObject() {
 		return s.errorAt(object.Index, "expected an object, found %s", excerpt(object.Raw))
 	}
-	const mostKeys = 24 // more than any object of ours has
 	var seen [mostKeys]string
 	var count int
 	var err error
@@ -114,14 +140,20 @@ func (s *Store) eachMember(object gjson.Result, visit func(key string, value gjs
 	return err
 }
 
-func eachItem(list gjson.Result, visit func(item gjson.Result) error) error {
-	var err error
-	if list.IsArray() {
-		list.ForEach(func(_, item gjson.Result) bool {
-			err = visit(item)
-			return err == nil
-		})
+// eachItem takes a list that is missing for an empty one.
+func (s *Store) eachItem(list gjson.Result, visit func(item gjson.Result) error) (err error) {
+	if !list.IsArray() {
+		return nil
 	}
+	count := 0
+	list.ForEach(func(_, item gjson.Result) bool {
+		if count++; count > MaxRows {
+			err = s.tooManyRows(item.Index)
+		} else {
+			err = visit(item)
+		}
+		return err == nil
+	})
 	return err
 }
 
@@ -129,14 +161,20 @@ func (s *Store) parseSnapshot(doc document) (err error) {
 	if s.takenAt, err = s.instant(doc["taken_at"]); err != nil {
 		return err
 	}
-	for _, name := range doc["share_groups"].Array() {
-		s.shares = append(s.shares, name.Str)
-	}
-	for _, item := range doc["gaps"].Array() {
-		s.gaps = append(s.gaps, gap{group: item.Get("group").Str, message: item.Get("error").Str})
+	if err := errors.Join(
+		s.eachItem(doc["share_groups"], func(name gjson.Result) error {
+			s.shares = append(s.shares, name.Str)
+			return nil
+		}),
+		s.eachItem(doc["gaps"], func(item gjson.Result) error {
+			s.gaps = append(s.gaps, gap{group: item.Get("group").Str, message: item.Get("error").Str})
+			return nil
+		}),
+	); err != nil {
+		return err
 	}
 	s.rows = make([]row, 0, min(strings.Count(doc["offsets"].Raw, `"partition"`), MaxRows))
-	return eachItem(doc["offsets"], func(item gjson.Result) error {
+	return s.eachItem(doc["offsets"], func(item gjson.Result) error {
 		var key keyFields
 		var saved positionFields
 		if err := s.eachMember(item, func(name string, value gjson.Result) {

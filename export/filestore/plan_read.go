@@ -58,17 +58,30 @@ func (s *Store) parsePlan(doc document) (err error) {
 	if plan.CreatedAt, err = s.instant(doc["created_at"]); err != nil {
 		return err
 	}
-	for _, item := range doc["blockers"].Array() {
-		plan.Blockers = append(plan.Blockers, offsets.Blocker{
-			Guard: offsets.Guard(item.Get("guard").Str), Message: item.Get("message").Str, Flag: item.Get("flag").Str,
-		})
-	}
-	groups := s.planGroups(doc["groups"])
-	if err := eachItem(doc["changes"], func(item gjson.Result) error { return s.addChange(groups, item) }); err != nil {
+	groups := map[string]*offsets.GroupPlan{}
+	if err := errors.Join(
+		s.eachItem(doc["blockers"], func(item gjson.Result) error {
+			plan.Blockers = append(plan.Blockers, offsets.Blocker{
+				Guard: offsets.Guard(item.Get("guard").Str), Message: item.Get("message").Str, Flag: item.Get("flag").Str,
+			})
+			return nil
+		}),
+		s.eachItem(doc["groups"], func(item gjson.Result) error { return s.addGroup(groups, item) }),
+		s.eachItem(doc["changes"], func(item gjson.Result) error { return s.addChange(groups, item) }),
+	); err != nil {
 		return err
+	}
+	// As a store, the plan lacks what it could not plan.
+	for _, blocker := range plan.Blockers {
+		if blocker.Guard == offsets.GuardIncomplete {
+			s.gaps = append(s.gaps, gap{message: blocker.Message})
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(groups)) {
 		group := groups[name]
+		if group.Err != nil && !plan.Executed {
+			s.gaps = append(s.gaps, gap{group: name, message: group.Err.Error()})
+		}
 		// Rows that disagree are refused with the line, once all are sorted.
 		slices.SortStableFunc(group.Rows, func(a, b offsets.PlanRow) int { return a.Compare(b.TopicPartition) })
 		group.Rows = slices.CompactFunc(group.Rows, func(a, b offsets.PlanRow) bool { return a.TopicPartition == b.TopicPartition })
@@ -78,22 +91,23 @@ func (s *Store) parsePlan(doc document) (err error) {
 	return nil
 }
 
-func (s *Store) planGroups(list gjson.Result) map[string]*offsets.GroupPlan {
-	groups := map[string]*offsets.GroupPlan{}
-	for _, item := range list.Array() {
-		group := &offsets.GroupPlan{
-			Name:   item.Get("group").Str,
-			Type:   offsets.GroupType(item.Get("type").Str),
-			Create: item.Get("create").Bool(),
-			Delete: item.Get("delete").Bool(),
-			Err:    savedError(item.Get("error")),
-		}
-		groups[group.Name] = group
-		if group.Type == offsets.Share {
-			s.shares = append(s.shares, group.Name)
-		}
+func (s *Store) addGroup(groups map[string]*offsets.GroupPlan, item gjson.Result) error {
+	name := item.Get("group")
+	if name.Type != gjson.String {
+		return s.errorAt(item.Index, "the group is missing")
 	}
-	return groups
+	group := &offsets.GroupPlan{
+		Name:   name.Str,
+		Type:   offsets.GroupType(item.Get("type").Str),
+		Create: item.Get("create").Bool(),
+		Delete: item.Get("delete").Bool(),
+		Err:    savedError(item.Get("error")),
+	}
+	groups[group.Name] = group
+	if group.Type == offsets.Share {
+		s.shares = append(s.shares, group.Name)
+	}
+	return nil
 }
 
 func (s *Store) addChange(groups map[string]*offsets.GroupPlan, item gjson.Result) error {

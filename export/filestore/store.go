@@ -16,10 +16,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/offsets"
 )
 
-// Limits on one file. A million rows take 140 MB as a snapshot and 350 MB as a plan.
+// Limits on one file. A million rows take 150 MB as a snapshot and 300 MB as a plan.
 const (
 	MaxBytes = 1 << 30
 	MaxRows  = 5_000_000
@@ -121,10 +122,14 @@ func (s *Store) parse() error {
 
 func (s *Store) add(r row) error {
 	if len(s.rows) == MaxRows {
-		return s.errorAt(r.at, "more than the limit of %d rows; split the file by group", MaxRows)
+		return s.tooManyRows(r.at)
 	}
 	s.rows = append(s.rows, r)
 	return nil
+}
+
+func (s *Store) tooManyRows(at int) error {
+	return s.errorAt(at, "more than the limit of %s; split the file by group", format.Count(MaxRows, "row"))
 }
 
 func compareRows(a, b row) int {
@@ -171,8 +176,8 @@ func (s *Store) line(at int) int { return 1 + strings.Count(s.text[:min(at, len(
 
 func (s *Store) place(at int) string { return fmt.Sprintf("%s, line %d", s.name(), s.line(at)) }
 
-func (s *Store) errorAt(at int, format string, args ...any) error {
-	return fmt.Errorf("%s: %w", s.place(at), fmt.Errorf(format, args...))
+func (s *Store) errorAt(at int, layout string, args ...any) error {
+	return fmt.Errorf("%s: %w", s.place(at), fmt.Errorf(layout, args...))
 }
 
 // Locate names the file and line that hold a group's offset.
@@ -208,11 +213,7 @@ func (s *Store) Read(_ context.Context, query offsets.Query) (*offsets.Snapshot,
 		if len(query.Names) == 0 {
 			return nil, fmt.Errorf("%s has no group names; name the group that its offsets are for", s.name())
 		}
-		commits := found[0].Commits
-		found = nil
-		for _, name := range query.Names {
-			found = append(found, offsets.Group{Name: name, Commits: slices.Clone(commits)})
-		}
+		found = query.Adopt("", found[0].Commits)
 	}
 	snapshot := &offsets.Snapshot{ClusterID: s.clusterID, TakenAt: s.takenAt, Notes: s.notes, Groups: query.Pick(found)}
 	slices.SortFunc(snapshot.Groups, func(a, b offsets.Group) int { return strings.Compare(a.Name, b.Name) })
@@ -227,22 +228,17 @@ func (s *Store) Read(_ context.Context, query offsets.Query) (*offsets.Snapshot,
 
 func (s *Store) groups(choice offsets.Choice) []offsets.Group {
 	var groups []offsets.Group
-	for rest := s.rows; len(rest) > 0; {
-		name := rest[0].group
-		count := slices.IndexFunc(rest, func(r row) bool { return r.group != name })
-		if count < 0 {
-			count = len(rest)
+	for name, rows := range offsets.Runs(s.rows, func(r *row) string { return r.group }) {
+		if !s.nameless && !choice.Includes(name) {
+			continue
 		}
-		if s.nameless || choice.Includes(name) {
-			commits := make([]offsets.Commit, 0, count)
-			for _, r := range rest[:count] {
-				if r.Committed() || r.Err != nil {
-					commits = append(commits, r.Commit)
-				}
+		commits := make([]offsets.Commit, 0, len(rows))
+		for i := range rows {
+			if rows[i].Committed() || rows[i].Err != nil {
+				commits = append(commits, rows[i].Commit)
 			}
-			groups = append(groups, offsets.Group{Name: name, Commits: commits})
 		}
-		rest = rest[count:]
+		groups = append(groups, offsets.Group{Name: name, Commits: commits})
 	}
 	return groups
 }
@@ -251,7 +247,7 @@ func (s *Store) groups(choice offsets.Choice) []offsets.Group {
 func (s *Store) markGaps(snapshot *offsets.Snapshot, choice offsets.Choice) {
 	for _, gap := range s.gaps {
 		if gap.group == "" && choice.Open() || gap.group != "" && choice.Includes(gap.group) {
-			snapshot.Gaps = append(snapshot.Gaps, errors.New(s.name()+" is a partial export: "+gap.message))
+			snapshot.Gaps = append(snapshot.Gaps, errors.New(s.name()+" is partial: "+gap.message))
 		}
 	}
 }

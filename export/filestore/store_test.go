@@ -110,6 +110,17 @@ func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
 	}
 }
 
+func TestFilesOfAnotherKindAreRefusedWithoutHarm(t *testing.T) {
+	for want, text := range map[string]string{
+		"max depth":         `{"a":` + strings.Repeat("[", 1<<23),
+		"longer than 1 MiB": strings.Repeat(",", 1<<21),
+	} {
+		if _, err := load(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v; want %q", err, want)
+		}
+	}
+}
+
 func TestSparkSentinelsAreErrorsOnTheirRows(t *testing.T) {
 	snapshot, err := load(`{"t":{"0":-2,"1":-1,"2":3}}`)
 	if err != nil {

@@ -148,12 +148,8 @@ func (p *piece) answer(topic string, partition int32, err error) {
 // byTopic builds one entry of a request for each topic of the piece.
 func byTopic[T any](p *piece, entry func(topic string, changes []*offsets.Change) T) []T {
 	var entries []T
-	for rest := p.changes; len(rest) > 0; {
-		count := 1
-		for count < len(rest) && rest[count].Topic == rest[0].Topic {
-			count++
-		}
-		entries, rest = append(entries, entry(rest[0].Topic, rest[:count])), rest[count:]
+	for topic, changes := range offsets.Runs(p.changes, func(c **offsets.Change) string { return (*c).Topic }) {
+		entries = append(entries, entry(topic, changes))
 	}
 	return entries
 }

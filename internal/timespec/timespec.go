@@ -11,8 +11,6 @@ import (
 	"time"
 )
 
-const day = 24 * time.Hour
-
 // ParseInstant reads RFC 3339, with optional seconds and fraction, or
 // milliseconds since 1970. A time without a zone is taken only where it means
 // the same in UTC and in the local zone.
@@ -102,19 +100,19 @@ func ParseDuration(text string) (time.Duration, error) {
 // parseUnits adds weeks and days to what time.ParseDuration reads.
 func parseUnits(text string) (time.Duration, bool) {
 	var total time.Duration
-	add := func(part, times time.Duration) bool {
-		fits := part <= (math.MaxInt64-total)/times
-		total += part * times
+	add := func(part time.Duration, times int) bool {
+		fits := part <= (math.MaxInt64-total)/time.Duration(times)
+		total += part * time.Duration(times)
 		return fits
 	}
 	rest := text
 	for _, unit := range []struct {
 		letter string
-		length time.Duration
-	}{{"w", 7 * day}, {"d", day}} {
+		hours  int
+	}{{"w", 7 * 24}, {"d", 24}} {
 		if count, after, found := strings.Cut(rest, unit.letter); found {
 			hours, err := time.ParseDuration(count + "h")
-			if err != nil || strings.Trim(count, "0123456789.") != "" || !add(hours, unit.length/time.Hour) {
+			if err != nil || strings.Trim(count, "0123456789.") != "" || !add(hours, unit.hours) {
 				return 0, false
 			}
 			rest = after

@@ -49,6 +49,7 @@ func TestParseInstantRefuses(t *testing.T) {
 }
 
 func TestParseDuration(t *testing.T) {
+	const day = 24 * time.Hour
 	for text, want := range map[string]time.Duration{
 		"90m": 90 * time.Minute, "2d12h": 60 * time.Hour, "1w": 7 * day, "1.5d": 36 * time.Hour, "250ms": 250 * time.Millisecond, "0": 0,
 		"PT1H30M": 90 * time.Minute, "p2d": 2 * day, "P1W": 7 * day, "P1DT0.5S": day + time.Second/2, "PT0S": 0,
