@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/kgroups/kgroups/export/storeurl"
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -178,6 +179,9 @@ func (a *app) reportWrite(f *writeFlags, plan *offsets.Plan, outcome error) erro
 	}
 	if plan.Backup != "" {
 		a.sayCommand(f, "to undo", "undo", plan.Backup)
+		if storeurl.HoldsPassword(string(f.store.address)) {
+			a.note("the backup holds no password, so add the same --store to that command")
+		}
 	}
 	if outcome != nil {
 		return exitWith(exitPartial, printErr)

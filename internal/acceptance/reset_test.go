@@ -262,3 +262,21 @@ func TestSnapshotKnowsItsTopicAndCluster(t *testing.T) {
 		}
 	}
 }
+
+func TestGroupLargerThanOneBatchOfTheOffsetsLogIsRestored(t *testing.T) {
+	t.Parallel()
+	c := kafka(t, kafkatest.V4)
+	topic, group, u := unique("wide"), unique("billing"), newUser(t)
+	const partitions = 300
+	c.CreateTopics(t, partitions, topic)
+	var commits []kadm.Offset
+	for partition := range int32(partitions) {
+		commits = append(commits, kadm.Offset{Topic: topic, Partition: partition, Metadata: strings.Repeat("x", 4000)})
+	}
+	for some := range slices.Chunk(commits, 100) {
+		c.CommitOffsets(t, group, some...)
+	}
+	before := heldCommits(t, c, group)
+	u.executeOn(c, 0, "undo", u.executeOn(c, 0, "delete", group))
+	wantHeld(t, c, group, before)
+}
