@@ -148,6 +148,10 @@ func (t *track) remember(lag int64) {
 // pace works out how the row moves, as of its latest sample.
 func (t *track) pace(row *Row, options WatchOptions) pace {
 	p := pace{lags: t.lags}
+	due, period := min(firstCommitDue, 3*options.Interval), t.period
+	if t.moves.from == t.moves.to { // One commit does not show how far apart they are.
+		period = max(period, due)
+	}
 	if t.moved && !t.overdue() && t.moves.usable() {
 		p.produce, p.consume = t.moves.rates()
 	} else {
@@ -162,10 +166,10 @@ func (t *track) pace(row *Row, options WatchOptions) pace {
 		p.trend = caughtUp
 	case t.waiting() >= max(options.StallAfter, 2*t.period):
 		p.trend, p.stalled = stalled, 1
-	case t.attended && p.consume == 0 && t.waiting() < min(firstCommitDue, 3*options.Interval):
+	case t.attended && p.consume == 0 && t.waiting() < due:
 		p.trend = unknownTrend
 	default:
-		p.project(row.Lag, t.period)
+		p.project(row.Lag, period)
 	}
 	return p
 }
