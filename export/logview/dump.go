@@ -157,7 +157,9 @@ func dumpRecordColumns() []dumpColumn {
 	}
 	columns = slices.Concat(columns, payloadColumns("KEY", "key", key), payloadColumns("VALUE", "value", value))
 	for i := range columns {
-		columns[i].Value, columns[i].Cell = ofRecord(columns[i].Value), ofRecord(columns[i].Cell)
+		if columns[i].Cell = ofRecord(columns[i].Cell); columns[i].Key != "headers" { // A list is never null.
+			columns[i].Value = ofRecord(columns[i].Value)
+		}
 	}
 	return columns
 }
@@ -204,6 +206,9 @@ func markerValue(r *dumpRow) format.Value {
 }
 
 func headersValue(r *dumpRow) format.Value {
+	if r.record == nil {
+		return format.Strings[string](nil)
+	}
 	var encoded []byte
 	r.cell = append(r.cell[:0], '[')
 	for header := range r.record.Headers() {
