@@ -44,6 +44,7 @@ A damaged batch is reported, the rest is decoded, and the exit code is 3.`,
 		Example: `  kgroups decode --group reports
   kgroups decode --type group-metadata -o jsonl
   kgroups decode --topic orders:3 --since 2h
+  kgroups decode --group billing --follow
   kgroups decode --group billing -o kafka-text`,
 		RunE: func(command *cobra.Command, paths []string) error { return a.decode(command.Context(), paths, &f) },
 	}

@@ -34,7 +34,8 @@ consumers move under watch, check --wait and --serve, and stand still otherwise.
 
 The demo never connects to the cluster in your variables or config file.`,
 		Example: `  kgroups demo
-  kgroups demo describe billing -o wide`,
+  kgroups demo describe billing -o wide
+  kgroups demo --serve`,
 		DisableFlagParsing: true, // The flags belong to the command that follows.
 		RunE: func(command *cobra.Command, args []string) error {
 			switch {

@@ -29,8 +29,9 @@ the id, since the latest may be a colleague's.
 
 A backup holds no password. For a store that needs one, give its address again
 with --store, or set MYSQL_PWD.`,
-		Example: "  kgroups undo --list",
-		Args:    cobra.MaximumNArgs(1),
+		Example: `  kgroups undo --list
+  kgroups undo plan.json`,
+		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			if !list {
 				return a.undo(command.Context(), args, &f)

@@ -38,7 +38,8 @@ of the slowest partition.
 On a terminal the window is redrawn in place until Ctrl-C. In a pipe, or with
 another -o, each sample is appended. Rates are averages over the last 15 to 30
 seconds, and start afresh after a reset or a read that failed.`,
-		Example: `  kgroups watch billing --count 2 --interval 500ms
+		Example: `  kgroups watch --all-groups --by group
+  kgroups watch billing --count 2 --interval 500ms
   kgroups watch --all-groups --by group --count 2 --interval 500ms -o jsonl`,
 		RunE: func(command *cobra.Command, args []string) error {
 			if f.count < 0 || f.count == 0 && command.Flags().Changed("count") {
