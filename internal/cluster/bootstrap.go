@@ -41,7 +41,9 @@ func (c *Client) Brokers(ctx context.Context) ([]offsets.Broker, error) {
 	select {
 	case <-c.greeted:
 	case <-ctx.Done():
-		return nil, fmt.Errorf("cannot reach the cluster at %s: %w", strings.Join(c.config.Seeds, ", "), context.Cause(ctx))
+		if !isClosed(c.greeted) {
+			return nil, fmt.Errorf("cannot reach the cluster at %s: %w", strings.Join(c.config.Seeds, ", "), context.Cause(ctx))
+		}
 	}
 	c.mu.Lock()
 	brokers, err := c.brokers, c.homeErr
@@ -171,11 +173,15 @@ type unreachableError struct {
 func (e *unreachableError) Unwrap() []error { return e.causes }
 
 func (e *unreachableError) Error() string {
-	switch len(e.causes) {
-	case 0:
+	if len(e.causes) == 0 {
 		return "no broker address was given"
-	case 1:
-		return "cannot reach the cluster: " + e.causes[0].Error()
 	}
-	return "cannot reach the cluster:\n  " + strings.ReplaceAll(errors.Join(e.causes...).Error(), "\n", "\n  ")
+	text := "cannot reach the cluster: " + e.causes[0].Error()
+	if len(e.causes) > 1 {
+		text = "cannot reach the cluster:\n  " + strings.ReplaceAll(errors.Join(e.causes...).Error(), "\n", "\n  ")
+	}
+	if e.neverReached && !slices.ContainsFunc(e.causes, func(err error) bool { return !outOfReach(err) }) {
+		text += "\nCheck the host and port, and that the brokers are up."
+	}
+	return text
 }

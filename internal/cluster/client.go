@@ -57,6 +57,8 @@ type Client struct {
 	home         *link // answers the requests that any broker can
 	homeErr      error // why the first attempt to find one failed
 	id           string
+	idFrom       string // the address that first gave the id
+	mixedUp      error  // two addresses belong to different clusters
 	brokers      []offsets.Broker
 	coordinators map[string]offsets.Broker
 	topics       map[string]*Topic
@@ -97,6 +99,14 @@ func (c *Client) Close() error {
 // bounded limits one call to the timeout.
 func (c *Client) bounded(ctx context.Context) (context.Context, context.CancelFunc) {
 	return WithTimeout(ctx, c.config.Timeout)
+}
+
+// spoiled says why a read has no result at all: an interrupt, or answers from two clusters.
+func (c *Client) spoiled(ctx context.Context) error {
+	if errors.Is(ctx.Err(), context.Canceled) {
+		return ctx.Err()
+	}
+	return c.mixUp()
 }
 
 // ErrTimeout is the cause of a context that WithTimeout ended.

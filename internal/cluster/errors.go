@@ -17,6 +17,7 @@ import (
 var (
 	errSilent      = errors.New("no answer")
 	errUnsupported = errors.New("the broker is too old")
+	errTwoClusters = errors.New("the addresses lead to two different clusters")
 	errUnanswered  = errors.New("the broker left it out of its answer")
 )
 
@@ -28,7 +29,21 @@ type linkError struct {
 }
 
 func (e *linkError) Error() string {
-	return e.client.nameOf(e.address) + ": " + e.client.explain(e.cause).Error()
+	name := e.client.nameOf(e.address)
+	text := name + ": " + e.client.explain(e.cause).Error()
+	switch {
+	case name == e.address || !outOfReach(e.cause):
+		return text
+	case slices.Contains(e.client.config.Seeds, e.address):
+		return text + "; check that it is up"
+	}
+	return text + "; check that it is up, and that this address, from its advertised.listeners, works from here"
+}
+
+// outOfReach reports whether an address could not be dialled, or gave no sign of life.
+func outOfReach(err error) bool {
+	op, _ := errors.AsType[*net.OpError](err)
+	return errors.Is(err, errSilent) || op != nil && op.Op == "dial"
 }
 
 func (e *linkError) Unwrap() error { return e.cause }
@@ -99,11 +114,20 @@ func topicError(code int16, operation, topic string) error {
 	case kerr.UnknownTopicOrPartition.Code, kerr.UnknownTopicID.Code, kerr.InvalidTopicException.Code:
 		return worded(offsets.ErrTopicMissing.Error(), offsets.ErrTopicMissing, err)
 	case kerr.LeaderNotAvailable.Code, kerr.NotLeaderForPartition.Code:
-		return worded(offsets.ErrNoLeader.Error(), offsets.ErrNoLeader, err)
+		return worded(offsets.ErrNoLeader.Error()+"; check for a broker that is down", offsets.ErrNoLeader, err)
 	case kerr.UnstableOffsetCommit.Code:
 		return offsets.ErrPending
 	}
 	return err
+}
+
+// leaderError is topicError for the answer of a partition's leader. Only metadata
+// says that a partition is gone: a broker that has just started may not know it yet.
+func leaderError(code int16, operation, topic string) error {
+	if code == kerr.UnknownTopicOrPartition.Code {
+		return worded("the partition's leader does not serve it; check that broker's log", offsets.ErrNoLeader, kerr.UnknownTopicOrPartition)
+	}
+	return topicError(code, operation, topic)
 }
 
 // retriable reports whether asking again, with fresh routing, may succeed.

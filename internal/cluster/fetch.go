@@ -98,7 +98,7 @@ func (c *Client) fetchFrom(ctx context.Context, broker offsets.Broker, cursors [
 			if i, asked := places[offsets.TopicPartition{Topic: topic.Topic, Partition: p.Partition}]; asked {
 				fetched[i] = Fetched{
 					Batches: p.RecordBatches, HighWatermark: p.HighWatermark, LastStable: p.LastStableOffset,
-					Aborted: p.AbortedTransactions, Err: topicError(p.ErrorCode, "Read", topic.Topic),
+					Aborted: p.AbortedTransactions, Err: leaderError(p.ErrorCode, "Read", topic.Topic),
 				}
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -23,6 +24,9 @@ type link struct {
 	records bool // it carries Fetch requests, and no others
 	opened  time.Time
 
+	patience time.Duration // how long it may take to connect; under the client's lock
+	pulse    pulse
+
 	life context.Context //nolint:containedctx // Its cause is why the link died.
 	kill context.CancelCauseFunc
 
@@ -33,6 +37,8 @@ type link struct {
 
 	probed   chan struct{}
 	versions *kmsg.ApiVersionsResponse // set before probed is closed; nil on failure
+
+	vouched chan struct{} // closed when the address has named its cluster; nil if it need not
 }
 
 // versionCaps are the highest request versions that we send.
@@ -66,23 +72,38 @@ func (c *Client) linkFor(address string, records bool, patience time.Duration) *
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if l := c.links[key]; l != nil {
-		silent := errors.Is(context.Cause(l.life), errSilent) && time.Since(l.opened) < 3*patience
-		if l.alive() || silent {
-			return l
+	l := c.links[key]
+	if l == nil || !l.alive() && !l.fellSilentWithin(2*patience) {
+		l = c.newLink(c.life, address, records)
+		c.links[key] = l
+		go l.watchPulse()
+		if !records && c.doubts(address) {
+			l.vouched = make(chan struct{})
+			go l.vouch()
 		}
 	}
+	if l.patience == 0 || patience < l.patience { // A seed gets less once another has answered.
+		l.patience = patience
+		time.AfterFunc(time.Until(l.opened.Add(patience)), func() {
+			if !isClosed(l.probed) {
+				l.giveUp(patience)
+			}
+		})
+	}
+	return l
+}
+
+func (c *Client) newLink(ctx context.Context, address string, records bool) *link {
 	l := &link{client: c, address: address, records: records, opened: time.Now(), connected: make(chan struct{}), probed: make(chan struct{})}
-	l.life, l.kill = context.WithCancelCause(c.life)
-	c.links[key] = l
-	go l.open(patience)
+	l.life, l.kill = context.WithCancelCause(ctx)
+	go l.open()
 	return l
 }
 
 func (l *link) alive() bool { return l.life.Err() == nil }
 
 // open connects by asking for the broker's versions, which kgo does not share.
-func (l *link) open(patience time.Duration) {
+func (l *link) open() {
 	defer close(l.probed)
 	config := l.client.config
 	client, err := kgo.NewClient(append([]kgo.Opt{
@@ -104,13 +125,9 @@ func (l *link) open(patience time.Duration) {
 	context.AfterFunc(l.life, client.Close)
 	l.broker = client.SeedBrokers()[0]
 
-	giveUp := func() {
-		l.kill(fmt.Errorf("%w within %v", errSilent, time.Since(l.opened).Round(100*time.Millisecond)))
-	}
-	defer time.AfterFunc(patience, giveUp).Stop()
 	switch response, err := l.roundTrip(l.life, l.probe()); {
 	case errors.Is(err, os.ErrDeadlineExceeded):
-		giveUp()
+		l.giveUp(time.Since(l.opened))
 	case err != nil:
 		l.kill(err)
 	default:
@@ -171,8 +188,27 @@ func (l *link) supports(ctx context.Context, key kmsg.Key, version int16) (bool,
 // Request implements kmsg.Requestor, so a request's RequestWith gives a typed
 // response. It does not retry.
 func (l *link) Request(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
+	if err := l.client.mixUp(); err != nil {
+		return nil, err
+	}
+	response, err := l.exchange(ctx, request)
+	if err == nil {
+		err = l.trust(ctx, response)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return response, nil
+}
+
+// exchange makes a request, and ends the link if that fails.
+func (l *link) exchange(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	if err := l.await(ctx); err != nil {
 		return nil, err
+	}
+	if fetch, isFetch := request.(*kmsg.FetchRequest); !isFetch || fetch.MaxWaitMillis == 0 {
+		l.pulse.expect()
+		defer l.pulse.settle()
 	}
 	response, err := l.roundTrip(ctx, request)
 	if err == nil {
@@ -187,9 +223,19 @@ func (l *link) Request(ctx context.Context, request kmsg.Request) (kmsg.Response
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = worded(fmt.Sprintf("no answer to %s within %v (a longer --timeout allows more)", kmsg.NameForKey(request.Key()), l.client.stallLimit().Round(100*time.Millisecond)), err)
 	}
+	if strings.HasPrefix(err.Error(), kgoCollateral) {
+		select { // The request ahead of this one knows the cause.
+		case <-l.life.Done():
+		case <-time.After(firstBackoff):
+		}
+		err = worded("the connection was lost", err)
+	}
 	l.kill(err)
 	return nil, l.failure(context.Cause(l.life))
 }
+
+// kgoCollateral starts kgo's unexported error for the requests behind one that failed.
+const kgoCollateral = "the internal broker struct"
 
 func (l *link) roundTrip(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	sent := time.Now()

@@ -11,7 +11,9 @@ import (
 )
 
 func TestListingGaps(t *testing.T) {
-	sees := func(id int32, leaders ...int32) listing { return listing{broker: offsets.Broker{ID: id}, leaders: leaders} }
+	sees := func(id int32, leaders ...int32) listing {
+		return listing{broker: offsets.Broker{ID: id}, leaders: leaders}
+	}
 	down := listing{broker: offsets.Broker{ID: 2}, err: errors.New("broker 2 is down")}
 	for name, test := range map[string]struct {
 		listings []listing

@@ -114,7 +114,7 @@ func (c *Client) listOffsets(ctx context.Context, partitions []offsets.TopicPart
 				if p.ErrorCode == 0 && p.Offset < 0 && mark.timestamp < 0 {
 					p.ErrorCode = kerr.OffsetNotAvailable.Code
 				}
-				found[b.items[n]].Offset, b.errs[n] = p.Offset, topicError(p.ErrorCode, "Describe", topic.Topic)
+				found[b.items[n]].Offset, b.errs[n] = p.Offset, leaderError(p.ErrorCode, "Describe", topic.Topic)
 			}
 		}
 		return nil

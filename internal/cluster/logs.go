@@ -81,8 +81,8 @@ func (c *Client) Logs(ctx context.Context, scope offsets.Scope) (Logs, error) {
 	wg.Go(func() { starts = c.listOffsets(ctx, partitions, Earliest, earlyStarts) })
 	ends := c.listOffsets(ctx, partitions, Latest, earlyEnds)
 	wg.Wait()
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return nil, ctx.Err()
+	if err := c.spoiled(ctx); err != nil {
+		return nil, err
 	}
 	for i, tp := range partitions {
 		// The two answers are not from one instant, and retention may have run between them.

@@ -48,8 +48,8 @@ func (c *Client) Read(ctx context.Context, query offsets.Query) (*offsets.Snapsh
 		return nil, err
 	}
 	c.readGroups(ctx, groups, query)
-	if errors.Is(ctx.Err(), context.Canceled) {
-		return nil, ctx.Err()
+	if err := c.spoiled(ctx); err != nil {
+		return nil, err
 	}
 
 	snapshot.Gaps = gaps

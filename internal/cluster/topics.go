@@ -107,7 +107,7 @@ func (c *Client) metadata(ctx context.Context, topics []string) (*kmsg.MetadataR
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.id, c.brokers = deref(response.ClusterID), brokersOf(response)
+	c.brokers = brokersOf(response)
 	return response, nil
 }
 

@@ -27,6 +27,9 @@ func (c *Client) Traits(ctx context.Context) (offsets.Traits, error) {
 	ctx, cancel := c.bounded(ctx)
 	defer cancel()
 	home, err := c.findHome(ctx, nil)
+	if err == nil {
+		err = c.hearAllSeeds(ctx) // Every plan starts here.
+	}
 	if err != nil {
 		return offsets.Traits{}, err
 	}

@@ -1,0 +1,104 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// A broker that owes an answer for this long is asked whether it is alive.
+	quietLimit    = 250 * time.Millisecond
+	pulseInterval = 100 * time.Millisecond
+)
+
+// pulse times how long a link has been waiting without any answer.
+type pulse struct {
+	mu      sync.Mutex
+	waiting int
+	since   time.Time
+	gaveUp  time.Time
+}
+
+func (p *pulse) expect() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.waiting++; p.waiting == 1 {
+		p.since = time.Now()
+	}
+}
+
+func (p *pulse) settle() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting--
+	p.since = time.Now()
+}
+
+func (p *pulse) quiet() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.waiting == 0 {
+		return 0
+	}
+	return time.Since(p.since)
+}
+
+// watchPulse ends the link when its broker freezes. A slow request looks the
+// same, and a broker answers a connection's requests in order, so a second
+// connection tells the two apart.
+func (l *link) watchPulse() {
+	if l.await(l.life) != nil {
+		return
+	}
+	var spare *link
+	ticker := time.NewTicker(pulseInterval)
+	defer ticker.Stop()
+	for ; l.alive(); <-ticker.C {
+		if l.pulse.quiet() < quietLimit+l.handshake {
+			continue
+		}
+		if spare == nil {
+			spare = l.client.newLink(l.life, l.address, false)
+		}
+		patience := l.client.patience()
+		switch err := spare.ping(patience); {
+		case !errors.Is(err, ErrTimeout) && err != nil:
+			return // It shows nothing, and is not worth another login.
+		case err != nil && l.pulse.quiet() >= patience:
+			l.giveUp(patience)
+		}
+	}
+}
+
+func (l *link) ping(patience time.Duration) error {
+	ctx, cancel := WithTimeout(l.life, patience)
+	defer cancel()
+	_, err := l.exchange(ctx, l.probe())
+	return err
+}
+
+func (l *link) giveUp(waited time.Duration) {
+	l.pulse.mu.Lock()
+	defer l.pulse.mu.Unlock()
+	if l.alive() {
+		l.pulse.gaveUp = time.Now()
+		l.kill(fmt.Errorf("%w within %v", errSilent, waited.Round(100*time.Millisecond)))
+	}
+}
+
+func (l *link) fellSilentWithin(span time.Duration) bool {
+	l.pulse.mu.Lock()
+	defer l.pulse.mu.Unlock()
+	return time.Since(l.pulse.gaveUp) < span
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
