@@ -44,7 +44,11 @@ func (s *Store) parseJSON() error {
 
 // shallow keeps gjson.Valid, which recurses without a limit, within the stack.
 func shallow(text string) bool {
-	const maxDepth = 10_000 // as in encoding/json, which words the error
+	const maxDepth = 10_000  // as in encoding/json, which words the error
+	const harmless = 500_000 // levels, which is all that so few brackets can make
+	if strings.Count(text, "{")+strings.Count(text, "[") <= harmless {
+		return true
+	}
 	depth, quoted := 0, false
 	for i := 0; i < len(text) && depth <= maxDepth; i++ {
 		switch c := text[i]; {
@@ -173,7 +177,8 @@ func (s *Store) parseSnapshot(doc document) (err error) {
 	); err != nil {
 		return err
 	}
-	s.rows = make([]row, 0, min(strings.Count(doc["offsets"].Raw, `"partition"`), MaxRows))
+	const shortestRow = len(`{"group":"","topic":"t","partition":0,"offset":0}`)
+	s.rows = make([]row, 0, min(strings.Count(doc["offsets"].Raw, "{"), len(s.text)/shortestRow, MaxRows))
 	return s.eachItem(doc["offsets"], func(item gjson.Result) error {
 		var key keyFields
 		var saved positionFields

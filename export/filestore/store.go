@@ -3,6 +3,7 @@
 package filestore
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -85,7 +86,7 @@ func Parse(path string, r io.Reader) (*Store, error) {
 			text.Grow(int(min(info.Size(), MaxBytes)))
 		}
 	}
-	decoded := transform.NewReader(io.LimitReader(r, MaxBytes+1), unicode.BOMOverride(transform.Nop))
+	decoded := transform.NewReader(bufio.NewReaderSize(io.LimitReader(r, MaxBytes+1), 256<<10), unicode.BOMOverride(transform.Nop))
 	if _, err := io.Copy(&text, decoded); err != nil {
 		return nil, fmt.Errorf("reading %s: %w", s.name(), err)
 	}
