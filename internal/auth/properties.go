@@ -43,19 +43,20 @@ func parseProperties(text string) ([]property, error) {
 		if line == "" || line[0] == '#' || line[0] == '!' {
 			continue
 		}
-		if key, value := splitProperty(line); isLiteral(key) {
+		key, value := splitProperty(line)
+		if isLiteral(key) {
 			parsed = append(parsed, property{key, asUTF8(value)})
 			continue
 		}
 		var joined strings.Builder
-		for continues(line) {
-			joined.WriteString(line[:len(line)-1])
+		for continues(key, line) {
+			joined.WriteString(line[:strings.LastIndexByte(line, '\\')])
 			if line = ""; i+1 < len(lines) {
 				i++
 				line = strings.TrimLeft(lines[i], blanks)
 			}
 		}
-		key, value := splitProperty(joined.String() + line)
+		key, value = splitProperty(joined.String() + line)
 		key, keyOK := unescapeProperty(key)
 		value, valueOK := unescapeProperty(value)
 		if !keyOK || !valueOK {
@@ -85,7 +86,12 @@ func asUTF8(value string) string {
 	return value
 }
 
-func continues(line string) bool {
+// continues forgives unseen blanks after the backslash in our own long values.
+// Elsewhere, as in key.separator, an escaped blank is meant.
+func continues(key, line string) bool {
+	if strings.HasPrefix(key, "sasl.") || strings.HasPrefix(key, "ssl.") {
+		line = strings.TrimRight(line, blanks)
+	}
 	return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1
 }
 

@@ -159,8 +159,11 @@ func (f *File) Context(name string) (Context, error) {
 
 // CheckName accepts what can be typed as one argument.
 func CheckName(name string) error {
-	if name == "" || name[0] == '-' || strings.ContainsFunc(name, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }) {
-		return fmt.Errorf("%q cannot name a context; use one word that does not start with a dash", name)
+	odd := func(r rune) bool {
+		return !unicode.In(r, unicode.L, unicode.M, unicode.N) && !strings.ContainsRune("._-:/@", r)
+	}
+	if name == "" || name[0] == '-' || strings.ContainsFunc(name, odd) {
+		return fmt.Errorf("%q cannot name a context; use letters, digits and ._-:/@, and do not start with a dash", name)
 	}
 	return nil
 }

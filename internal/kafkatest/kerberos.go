@@ -78,7 +78,7 @@ func (k *KDC) Issued(t T, principal string) (count int) {
 
 func (k *KDC) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(systemProgram(program), args...)
-	cmd.Env = append(os.Environ(), "KRB5_CONFIG="+k.Config, "KRB5_KDC_PROFILE="+k.Config)
+	cmd.Env = append(os.Environ(), "KRB5_CONFIG="+k.Config, "KRB5_KDC_PROFILE="+os.DevNull)
 	return cmd
 }
 

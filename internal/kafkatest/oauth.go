@@ -14,7 +14,7 @@ import (
 )
 
 // TokenServer is an OAuth server that grants a token to any client that knows its secret.
-// Its tokens have the audience kafka and the issuer test.
+// Its tokens have the audience kafka and the issuer test. They last an hour, or as long as a scope such as 3s says.
 type TokenServer struct {
 	TokenURL, KeysURL string
 
@@ -49,10 +49,14 @@ func (s *TokenServer) grant(w http.ResponseWriter, r *http.Request) {
 		_, _ = fmt.Fprintf(w, `{"error":"invalid_client","error_description":%q}`, "bad secret "+secret)
 		return
 	}
+	lifetime, err := time.ParseDuration(r.PostFormValue("scope"))
+	if err != nil {
+		lifetime = time.Hour
+	}
 	s.mu.Lock()
 	s.granted[client]++
 	s.mu.Unlock()
-	_, _ = fmt.Fprintf(w, `{"access_token":%q}`, s.Token(client, time.Hour))
+	_, _ = fmt.Fprintf(w, `{"access_token":%q}`, s.Token(client, lifetime))
 }
 
 // Granted counts the tokens that a client has fetched.
