@@ -225,7 +225,7 @@ func TestFoldersOfTwoClustersAreRefused(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	kgroups(t, "decode", folders[0], folders[1]).wantExit(1).wantStderr("two clusters, c0 and c1")
+	kgroups(t, "decode", folders[0], folders[1]).wantExit(1).wantStderr("two clusters", "has c0", "has c1")
 }
 
 func TestDamageIsReportedAndTheRestDecoded(t *testing.T) {

@@ -66,6 +66,9 @@ func (r Restore) readBoth(ctx context.Context, d *draft) (*offsets.Snapshot, err
 		return nil, err
 	}
 	if err := r.requireOffsets(ctx, source); err != nil {
+		for _, note := range source.Notes { // They may hold the cause, and no plan will show them.
+			err = fmt.Errorf("%w; %s", err, note)
+		}
 		return nil, err
 	}
 	if r.Groups.Open() {

@@ -12,7 +12,7 @@ import (
 
 // Idle is what the offsets log says of which groups have been left alone.
 type Idle struct {
-	groups map[string]bool
+	groups map[string][]offsets.Commit
 	gaps   []error
 }
 
@@ -27,11 +27,11 @@ func FindIdle(ctx context.Context, source offsetlog.Source, choice offsets.Choic
 	if err != nil {
 		return nil, err
 	}
-	idle := &Idle{groups: map[string]bool{}, gaps: replayed.Gaps}
+	idle := &Idle{groups: map[string][]offsets.Commit{}, gaps: replayed.Gaps}
 	for _, group := range replayed.Groups {
 		known := group.Err == nil && !group.LastCommit.IsZero() && group.Type != offsets.Share
 		if known && len(group.Pending) == 0 && !group.LastActive.After(since) {
-			idle.groups[group.Name] = true
+			idle.groups[group.Name] = group.Commits
 		}
 	}
 	return idle, nil
@@ -46,17 +46,31 @@ type idleStore struct {
 }
 
 func (s idleStore) Read(ctx context.Context, query offsets.Query) (*offsets.Snapshot, error) {
-	query.SkipMembers = false
+	query.SkipMembers, query.SkipCommits = false, false
 	snapshot, err := s.Store.Read(ctx, query)
 	if err != nil {
 		return nil, err
 	}
 	snapshot.Gaps = append(snapshot.Gaps, s.idle.gaps...)
 	snapshot.Groups = slices.DeleteFunc(snapshot.Groups, func(group offsets.Group) bool {
-		if s.idle.groups[group.Name] && group.Err != nil { // Its members are unknown.
+		logged, idle := s.idle.groups[group.Name]
+		if idle && group.Err != nil { // Its members are unknown.
 			snapshot.Gaps = append(snapshot.Gaps, fmt.Errorf("group %q: %w", group.Name, group.Err))
 		}
-		return !s.idle.groups[group.Name] || group.Err != nil || len(group.Members) > 0 || group.State != "Empty"
+		return !idle || group.Err != nil || len(group.Members) > 0 || group.State != "Empty" || hasMoved(group.Commits, logged)
 	})
 	return snapshot, nil
+}
+
+// hasMoved reports whether the coordinator has a commit that the log did not
+// show. A long log takes minutes to read, and a consumer can commit without joining.
+func hasMoved(current, logged []offsets.Commit) bool {
+	known := make(map[offsets.TopicPartition]int64, len(logged))
+	for _, commit := range logged {
+		known[commit.TopicPartition] = commit.Offset
+	}
+	return slices.ContainsFunc(current, func(commit offsets.Commit) bool {
+		offset, found := known[commit.TopicPartition]
+		return commit.Committed() && (!found || offset != commit.Offset)
+	})
 }

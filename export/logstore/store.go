@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/offsetlog"
 	"github.com/kgroups/kgroups/internal/offsets"
 )
@@ -77,41 +76,8 @@ func (s *Store) whyMissing(replayed *offsetlog.Replayed) error {
 		return errors.New("the group is not in the part of the log that could be read")
 	case s.AsOf.IsZero():
 		return fmt.Errorf("%w at the end of the log (--as-of finds a deleted one)", offsets.ErrGroupNotFound)
+	case replayed.Cleaned:
+		return fmt.Errorf("%w in the log as of %s, or compaction has removed every trace of it", offsets.ErrGroupNotFound, Instant(s.AsOf))
 	}
 	return fmt.Errorf("%w in the log as of %s", offsets.ErrGroupNotFound, Instant(s.AsOf))
 }
-
-func (s *Store) notes(replayed *offsetlog.Replayed) (notes []string) {
-	pending := 0
-	for _, group := range replayed.Groups {
-		pending += len(group.Pending)
-	}
-	if pending > 0 {
-		notes = append(notes, PendingNote(pending))
-	}
-	if replayed.LateStart && len(s.Source.Paths) > 0 {
-		notes = append(notes, "the files do not start at offset 0; if earlier segments were left behind, their commits are missing")
-	}
-	if s.AsOf.IsZero() {
-		return notes
-	}
-	if replayed.Cleaned {
-		note := fmt.Sprintf("the log has been compacted before %s, so commits that were deleted since may have left no trace", Instant(s.AsOf))
-		if !replayed.WholeSince.IsZero() {
-			note += "; it is whole from " + Instant(replayed.WholeSince) + " on"
-		}
-		notes = append(notes, note)
-	}
-	if len(s.Source.Paths) > 0 && !replayed.LastRecord.IsZero() && replayed.LastRecord.Before(s.AsOf) {
-		notes = append(notes, fmt.Sprintf("the files end at %s, before --as-of", Instant(replayed.LastRecord)))
-	}
-	return notes
-}
-
-// PendingNote says that commits were left out because their transactions are open.
-func PendingNote(commits int) string {
-	return fmt.Sprintf("left out %s of open transactions; `kgroups decode` shows %s as pending", format.Count(commits, "commit"), format.Plural(commits, "it", "them"))
-}
-
-// Instant spells a time as --as-of takes it.
-func Instant(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05.000Z") }

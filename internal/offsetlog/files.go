@@ -10,15 +10,16 @@ import (
 	"github.com/magiconair/properties"
 
 	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/offsets"
 	"github.com/kgroups/kgroups/internal/segment"
 )
 
-func (l *Log) openFiles(paths []string, wanted []int32) error {
+func (l *Log) openFiles(paths []string, groups offsets.Choice, count int32) error {
 	folders, notes, err := segment.Find(paths, cluster.OffsetsTopic)
 	if err != nil {
 		return err
 	}
-	if l.ClusterID, err = clusterIDOf(folders); err != nil {
+	if l.ClusterID, err = identify(folders); err != nil {
 		return err
 	}
 	l.Notes = notes
@@ -33,7 +34,10 @@ func (l *Log) openFiles(paths []string, wanted []int32) error {
 		}
 		l.addFolder(-1, folder)
 	}
-	numbers := slices.Sorted(maps.Keys(replicas))
+	numbers, wanted := slices.Sorted(maps.Keys(replicas)), partitionsOf(groups, count)
+	if err := l.checkPartitions(numbers, wanted, count); err != nil {
+		return err
+	}
 	for _, number := range numbers {
 		if wanted == nil || slices.Contains(wanted, number) {
 			merged, notes, err := segment.Merge(replicas[number])
@@ -44,12 +48,29 @@ func (l *Log) openFiles(paths []string, wanted []int32) error {
 			l.addFolder(number, merged)
 		}
 	}
-	if len(l.partitions) == 0 {
-		return fmt.Errorf("the files lack partition %d of %s, which holds the group; look on another broker", wanted[0], cluster.OffsetsTopic)
+	return nil
+}
+
+// checkPartitions holds the partitions that were found against those needed.
+func (l *Log) checkPartitions(found, wanted []int32, count int32) error {
+	least := count
+	if len(found) > 0 {
+		least = max(count, slices.Max(found)+1)
 	}
-	if n := len(numbers); n > 0 && wanted == nil && int(numbers[n-1]) >= n {
+	if count > 0 && least > count {
+		return fmt.Errorf("the files hold partition %d of %s, so it has more than %d; correct --partitions or leave it out", least-1, cluster.OffsetsTopic, count)
+	}
+	if len(l.partitions) > 0 {
+		return nil // A renamed folder may be any partition.
+	}
+	for _, number := range wanted {
+		if !slices.Contains(found, number) {
+			return fmt.Errorf("the files lack partition %d of %s, which holds a chosen group; look on another broker", number, cluster.OffsetsTopic)
+		}
+	}
+	if wanted == nil && len(found) < int(least) {
 		l.Notes = append(l.Notes, fmt.Sprintf("the files hold %d of at least %d partitions of %s, so the groups of the others are not among them",
-			n, numbers[n-1]+1, cluster.OffsetsTopic))
+			len(found), least, cluster.OffsetsTopic))
 	}
 	return nil
 }
@@ -59,26 +80,38 @@ func (l *Log) addFolder(number int32, folder segment.Folder) {
 	l.progress.total.Add(folder.Size())
 }
 
-// clusterIDOf reads the id that each broker keeps beside its partition folders.
-func clusterIDOf(folders []segment.Folder) (id string, err error) {
-	loader, seen := properties.Loader{Encoding: properties.ISO_8859_1, DisableExpansion: true}, map[string]bool{}
+// identify reads the id that each broker keeps beside its partition folders,
+// and refuses folders that are not of one log.
+func identify(folders []segment.Folder) (clusterID string, err error) {
+	var brokerFiles, partitionFiles []string
 	for _, folder := range folders {
-		path := filepath.Join(folder.Path, "..", "meta.properties")
-		if seen[path] {
-			continue
-		}
-		seen[path] = true
-		meta, err := loader.LoadFile(path)
+		brokerFiles = append(brokerFiles, filepath.Join(folder.Resolved, "..", "meta.properties"))
+		partitionFiles = append(partitionFiles, filepath.Join(folder.Resolved, "partition.metadata"))
+	}
+	if clusterID, err = sharedProperty(slices.Compact(brokerFiles), "cluster.id"); err != nil {
+		return "", fmt.Errorf("the folders are from two clusters: %w; give those of one", err)
+	}
+	if _, err = sharedProperty(partitionFiles, "topic_id"); err != nil {
+		return "", fmt.Errorf("the folders are from two topics, perhaps one deleted and one created again: %w; give those of one", err)
+	}
+	return clusterID, nil
+}
+
+// sharedProperty gives the value that all files agree on.
+func sharedProperty(paths []string, key string) (value string, err error) {
+	loader, from := properties.Loader{Encoding: properties.ISO_8859_1, DisableExpansion: true}, ""
+	for _, path := range paths {
+		file, err := loader.LoadFile(path)
 		if err != nil {
 			continue // Copies often lack it.
 		}
-		other := meta.GetString("cluster.id", id)
-		if id != "" && other != id {
-			return "", fmt.Errorf("the folders are from two clusters, %s and %s; give those of one", id, other)
+		if other, found := file.Get(key); found && value == "" {
+			value, from = other, path
+		} else if found && other != value {
+			return "", fmt.Errorf("%s has %s, and %s has %s", from, value, path, other)
 		}
-		id = other
 	}
-	return id, nil
+	return value, nil
 }
 
 // holdsGroups judges a folder whose name does not tell by its first key.

@@ -22,13 +22,11 @@ const followWait = 250 * time.Millisecond
 func (pipe *pipeline) follow(ctx context.Context) error {
 	w := pipe.newWorker()
 	w.live = true
-	var partitions []*partition
-	var cursors []cluster.Cursor
-	for _, p := range pipe.log.partitions {
-		if p.err == nil { // The others have no known end, and were reported.
-			partitions = append(partitions, p)
-			cursors = append(cursors, cluster.Cursor{TopicPartition: logPartition(p.number), Offset: p.end})
-		}
+	partitions := pipe.log.partitions
+	cursors := make([]cluster.Cursor, len(partitions))
+	for i, p := range partitions {
+		// One that had no leader has no known end, and is read from its start once it is back.
+		cursors[i] = cluster.Cursor{TopicPartition: logPartition(p.number), Offset: max(p.end, 0)}
 	}
 	failing, options := false, cluster.FetchOptions{PartitionBytes: smallFetch, BrokerBytes: 4 * largeFetch}
 	for {

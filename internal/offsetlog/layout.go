@@ -76,6 +76,6 @@ type layout struct {
 	newest   int16 // the highest value version
 	flexible int16 // the first version with compact lengths and tags
 
-	// preview is a shorter value that an early-access release wrote under the same version.
+	// preview is the value that an early-access release (3.7 to 4.0) wrote under the same version.
 	preview []spec
 }

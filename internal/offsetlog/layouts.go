@@ -86,28 +86,38 @@ func consumerAndShareLayouts(all []layout) {
 	target := []spec{list("topic_partitions", partitions...)}
 	topics := []spec{list("topics", uuid("topic_id"), text("topic_name"), i32("num_partitions"),
 		list("partition_metadata", i32("partition"), texts("racks")))}
+	assignorData := []spec{i16("metadata_version"), blob("metadata_bytes")}
+	member := []spec{
+		text("instance_id"), text("rack_id"), text("client_id"), text("client_host"), texts("subscribed_topic_names"),
+		text("subscribed_topic_regex"), i32("rebalance_timeout_ms").orNone(), text("server_assignor"),
+	}
 	shareState := []spec{
 		list("initializing_topics", named...), list("initialized_topics", named...),
 		list("deleting_topics", uuid("topic_id"), text("topic_name")),
 	}
 
 	all[keyConsumerGroup] = layout{name: "consumer-group-metadata", value: []spec{i32("epoch"), i64("metadata_hash").tagged(0)}}
-	all[4] = layout{name: "consumer-group-partition-metadata", value: topics}
-	all[keyConsumerMember] = layout{name: "consumer-group-member", key: memberKey(), value: []spec{
-		text("instance_id"), text("rack_id"), text("client_id"), text("client_host"), texts("subscribed_topic_names"),
-		text("subscribed_topic_regex"), i32("rebalance_timeout_ms").orNone(), text("server_assignor"),
+	all[4] = layout{name: "consumer-group-partition-metadata", value: topics, preview: append([]spec{i32("epoch")}, topics...)}
+	all[keyConsumerMember] = layout{name: "consumer-group-member", key: memberKey(), value: slices.Concat(member, []spec{
 		nullableStruct("classic_member_metadata", i32("session_timeout_ms"),
 			list("supported_protocols", text("name"), subscription("metadata"))).tagged(0),
-	}}
+	}), preview: slices.Concat(member, []spec{
+		list("assignors", text("name"), i16("minimum_version"), i16("maximum_version"), i8("reason"), i16("version"), blob("metadata")),
+	})}
 	all[6] = layout{name: "consumer-group-target-epoch", value: targetEpoch()}
-	all[7] = layout{name: "consumer-group-target-assignment", key: memberKey(), value: target}
+	all[7] = layout{name: "consumer-group-target-assignment", key: memberKey(), value: target,
+		preview: slices.Concat([]spec{i8("error")}, target, assignorData)}
 	all[8] = layout{name: "consumer-group-current-assignment", key: memberKey(), value: currentAssignment(
-		list("assigned_partitions", withEpochs...), list("partitions_pending_revocation", withEpochs...))}
+		list("assigned_partitions", withEpochs...), list("partitions_pending_revocation", withEpochs...)),
+		preview: append([]spec{
+			i32("member_epoch"), i32("previous_member_epoch"), i32("target_member_epoch"), list("assigned_partitions", partitions...),
+			list("partitions_pending_revocation", partitions...), list("partitions_pending_assignment", partitions...), i8("error"),
+		}, assignorData...)}
 	all[16] = layout{name: "consumer-group-regex", key: []spec{text("regular_expression")}, value: []spec{
 		texts("topics"), i64("version"), millis("timestamp"),
 	}}
 
-	all[9] = layout{name: "share-group-partition-metadata", value: topics}
+	all[9] = layout{name: "share-group-partition-metadata", value: topics, preview: shareState[1:]}
 	all[keyShareMember] = layout{name: "share-group-member", key: memberKey(), value: []spec{
 		text("rack_id"), text("client_id"), text("client_host"), texts("subscribed_topic_names"),
 	}}

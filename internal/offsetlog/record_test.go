@@ -59,9 +59,27 @@ func TestEveryClassicGroupVersion(t *testing.T) {
 	}
 }
 
-func TestEarlyAccessShareGroup(t *testing.T) {
-	if r := decodeOne(newDecoder(), []byte("\x00\x0b\x00\x01g"), []byte("\x00\x00\x00\x00\x00\x04\x00")); r.Err != nil || r.Value.Int("epoch") != 4 {
-		t.Errorf("%+v", r)
+// The values follow the schemas in the coordinator's jar of each release.
+func TestEarlyAccessLayouts(t *testing.T) {
+	const four, id, group, member = "\x00\x00\x00\x04", "0123456789abcdef", "\x00\x01g", "\x00\x01g\x00\x01m"
+	const partitions, topics = "\x02" + id + "\x02" + four + "\x00", "\x02" + id + "\x02t" + four + "\x01\x00"
+	const initialized, assignorData = "\x02" + id + "\x02t\x02" + four + "\x00\x01", "\x00\x00\x01"
+	for _, test := range []struct{ release, key, value, field string }{
+		{"3.7", "\x04" + group, four + topics, "epoch"},
+		{"3.7", "\x05" + member, "\x00\x00\x02c\x02h\x02\x02t\x00" + four + "\x00\x01", "assignors"},
+		{"3.7", "\x07" + member, "\x00" + partitions + assignorData, "metadata_version"},
+		{"3.7", "\x07" + member, "\x00\x01" + assignorData, "metadata_version"},
+		{"3.7", "\x08" + member, four + four + four + partitions + "\x01\x01\x00" + assignorData, "target_member_epoch"},
+		{"3.8", "\x04" + group, topics, "topics"},
+		{"3.9", "\x09" + group, initialized, "initialized_topics"},
+		{"4.0", "\x09" + group, topics, "topics"},
+		{"4.0", "\x0b" + group, four, "epoch"},
+		{"4.0", "\x0f" + group, initialized, "initialized_topics"},
+	} {
+		r := decodeOne(newDecoder(), []byte("\x00"+test.key), []byte("\x00\x00"+test.value+"\x00"))
+		if field, content := r.Value.Find(test.field); r.Err != nil || field.Kind == Null || field.Kind == List && test.field != "assignors" && len(content) == 0 {
+			t.Errorf("type %d of Kafka %s: %+v", test.key[0], test.release, r)
+		}
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,36 +16,6 @@ import (
 
 // ErrCompacted marks a row whose commit at the time asked for cannot be known.
 var ErrCompacted = errors.New("compaction may have removed the commit in force at that time")
-
-// Replayed is the state that a log leads to.
-type Replayed struct {
-	Groups []ReplayedGroup // sorted; only those that existed at the time
-
-	// Gaps are the parts of the log that could not be read.
-	Gaps []error
-
-	// Cleaned says that compaction has removed records from before the time
-	// asked for. WholeSince is then the time from which it has removed none, if known.
-	Cleaned    bool
-	WholeSince time.Time
-
-	// LateStart says that some partition does not begin at offset 0.
-	LateStart bool
-
-	// LastRecord is the time of the newest record of any group.
-	LastRecord time.Time
-}
-
-// ReplayedGroup is one group in the log.
-type ReplayedGroup struct {
-	offsets.Group
-
-	// LastCommit is zero if the log holds none, or was not read whole.
-	// LastActive also counts pending commits and changes of membership.
-	LastCommit, LastActive time.Time
-
-	Pending []offsets.TopicPartition // with a commit in an open transaction
-}
 
 // Replay finds the commits in force at a time, or at the end if that is zero.
 func (l *Log) Replay(ctx context.Context, groups offsets.Choice, asOf time.Time) (*Replayed, error) {
@@ -90,6 +59,7 @@ type entry struct {
 	logOffset int64 // of the change in force; -1 if none was seen
 	successor int64 // the log offset of the first change after asOf; -1 if none
 	deleted   bool
+	doomed    bool // it is deleted after asOf
 	err       error
 }
 
@@ -104,14 +74,15 @@ type groupState struct {
 // state replays one partition.
 type state struct {
 	*walker
-	start, asOf int64
-	groups      map[string]*groupState
-	recent      *groupState
-	topics      map[string]string // one copy of each name
+	partition *partition
+	asOf      int64
+	groups    map[string]*groupState
+	recent    *groupState
+	topics    map[string]string // one copy of each name
 }
 
 func (l *Log) replayPartition(ctx context.Context, p *partition, groups offsets.Choice, asOf int64) (_ *state, err error) {
-	s := &state{start: p.start, asOf: asOf, groups: map[string]*groupState{}, topics: map[string]string{}}
+	s := &state{partition: p, asOf: asOf, groups: map[string]*groupState{}, topics: map[string]string{}}
 	s.walker, err = l.walk(ctx, p, groups, asOf, s)
 	return s, err
 }
@@ -146,10 +117,12 @@ func (s *state) apply(c *change) {
 	case c.logOffset < e.logOffset:
 		return
 	case c.time > s.asOf:
-		if e.successor < 0 {
+		if e.doomed = e.doomed || c.deleted; e.successor < 0 {
 			e.successor = c.logOffset
 		}
 		return
+	case c.deleted && e.logOffset < 0: // The commit is gone, and may have been made just before.
+		g.lastActive = max(g.lastActive, c.time)
 	}
 	e.logOffset, e.successor, e.deleted, e.err = c.logOffset, -1, c.deleted, c.err
 	switch {
@@ -209,9 +182,9 @@ func (s *state) exposed(e *entry) bool {
 //
 // Kafka's cleaner removes all of a key's older records at once, oldest first.
 // So a commit that has survived proves that none after it was removed, unless
-// its successor lies in the cleaned part too, which that cleaner never leaves.
+// the log shows other work: a successor in the cleaned part, or uneven cleaning.
 func (s *state) doubtful(e *entry) bool {
-	return s.exposed(e) && (e.logOffset < 0 || e.successor < s.coverage.cleanedTo)
+	return s.exposed(e) && (e.logOffset < 0 || e.successor <= s.coverage.cleanedTo || s.coverage.uneven())
 }
 
 // confirm reads a partition again if a row rests on a surviving commit, since
@@ -252,20 +225,22 @@ func (s *state) result(g *groupState, pending []change) (ReplayedGroup, bool) {
 			continue
 		default:
 			commit.Position, commit.TopicID = e.Position, e.topicID
+			if e.doomed && !e.topicID.Known() {
+				result.Unidentified = append(result.Unidentified, tp.Topic)
+			}
 		}
 		result.Commits = append(result.Commits, commit)
 	}
 	offsets.SortCommits(result.Commits)
-	lastActive := max(g.lastActive, g.lastCommit)
 	for _, c := range pending {
 		if e := g.entries[c.TopicPartition]; e == nil || e.logOffset < c.logOffset {
-			result.Pending, lastActive = append(result.Pending, c.TopicPartition), max(lastActive, c.time)
+			result.Pending = append(result.Pending, c.TopicPartition)
 		}
 	}
-	if result.LastActive = timeOf(lastActive); len(s.faults) == 0 {
+	if result.LastActive = timeOf(max(g.lastActive, g.lastCommit)); len(s.faults) == 0 {
 		result.LastCommit = timeOf(g.lastCommit)
 	}
-	return result, g.kind != "" || len(result.Commits) > 0
+	return result, g.kind != "" || len(result.Commits)+len(result.Pending) > 0
 }
 
 func (s *state) results() (groups []ReplayedGroup) {
@@ -281,49 +256,6 @@ func (s *state) results() (groups []ReplayedGroup) {
 		}
 	}
 	return groups
-}
-
-func join(states []*state, choice offsets.Choice) *Replayed {
-	replayed := &Replayed{}
-	wholeSince, lastRecord := int64(-1), int64(-1)
-	for _, s := range relevant(states, choice) {
-		replayed.Groups = append(replayed.Groups, s.results()...)
-		replayed.Gaps = append(replayed.Gaps, s.faults...)
-		if s.coverage.earlyHole > 0 && len(s.faults) == 0 {
-			replayed.Cleaned, wholeSince = true, max(wholeSince, s.coverage.wholeSince)
-		}
-		lastRecord, replayed.LateStart = max(lastRecord, s.coverage.lastTime), replayed.LateStart || s.start > 0
-	}
-	replayed.WholeSince, replayed.LastRecord = timeOf(wholeSince), timeOf(lastRecord)
-
-	// A group is in several partitions if their count was changed, or if files of several logs were given.
-	slices.SortFunc(replayed.Groups, func(a, b ReplayedGroup) int {
-		return cmp.Or(strings.Compare(a.Name, b.Name), b.LastActive.Compare(a.LastActive))
-	})
-	for i := 1; i < len(replayed.Groups); i++ {
-		if g := &replayed.Groups[i-1]; g.Name == replayed.Groups[i].Name {
-			g.Err = fmt.Errorf("%w; give only the one that `kgroups locate` names", errScattered)
-		}
-	}
-	replayed.Groups = slices.CompactFunc(replayed.Groups, func(a, b ReplayedGroup) bool { return a.Name == b.Name })
-	return replayed
-}
-
-var errScattered = errors.New("the group is in more than one partition of the log")
-
-// relevant leaves out the other partitions once every named group has been
-// found, so that their damage does not count against it.
-func relevant(states []*state, choice offsets.Choice) []*state {
-	holdsSome := func(s *state) bool { return len(s.groups) > 0 }
-	for _, name := range choice.Names {
-		if !slices.ContainsFunc(states, func(s *state) bool { return s.groups[name] != nil }) {
-			return states
-		}
-	}
-	if choice.Open() {
-		return states
-	}
-	return slices.DeleteFunc(states, func(s *state) bool { return !holdsSome(s) })
 }
 
 func timeOf(millis int64) time.Time {

@@ -88,6 +88,8 @@ func writeLog(t *testing.T, steps []step, cleanedTo int) *Log {
 			segments[1].Write(s.batch(i).Bytes())
 		} else if s.marker || found && last == i {
 			segments[0].Write(s.batch(i).Bytes())
+		} else if i == cleanedTo-1 { // The last batch stays, even without its records.
+			segments[0].Write(segmenttest.Batch{Offset: int64(i)}.Bytes())
 		}
 	}
 	folder := filepath.Join(t.TempDir(), "__consumer_offsets-0")
@@ -152,6 +154,20 @@ func TestAnOlderCommitBeforeAHoleIsNotTrusted(t *testing.T) {
 	segmenttest.Write(t, folder, 0, segmenttest.Join(step{}.batch(0), step{}.batch(9), step{partition: 1}.batch(10)))
 	if known, doubted, _ := replayAt(t, openFolder(t, folder), 5); !slices.Contains(doubted, 0) {
 		t.Errorf("got %v", known)
+	}
+}
+
+func TestAbortedCommitsAreActivity(t *testing.T) {
+	log := writeLog(t, []step{{}, {producer: 1, outcome: Aborted}, {producer: 1, marker: true, outcome: Aborted}}, 0)
+	if _, _, replayed := replayAt(t, log, 9); replayed.Groups[0].LastCommit.UnixMilli() != 1 || replayed.Groups[0].LastActive.UnixMilli() != 2 {
+		t.Errorf("got %+v", replayed.Groups)
+	}
+}
+
+func TestAGroupWithOnlyAPendingCommitIsReported(t *testing.T) {
+	log := writeLog(t, []step{{producer: 1, outcome: Pending}}, 0)
+	if known, _, replayed := replayAt(t, log, 9); len(known) > 0 || len(replayed.Groups) != 1 || len(replayed.Groups[0].Pending) != 1 {
+		t.Errorf("got %+v", replayed.Groups)
 	}
 }
 

@@ -83,7 +83,7 @@ func (p *partition) String() string {
 func (s Source) Open(ctx context.Context, groups offsets.Choice) (*Log, error) {
 	log := &Log{progress: progress{terminal: s.Terminal}}
 	if len(s.Paths) > 0 {
-		return log, log.openFiles(s.Paths, partitionsOf(groups, s.Partitions))
+		return log, log.openFiles(s.Paths, groups, s.Partitions)
 	}
 	log.client = s.Client
 	return log, log.openCluster(ctx, groups)

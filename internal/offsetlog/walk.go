@@ -37,7 +37,7 @@ type follower interface {
 	// apply gets each change. One from a transaction can have a lower log offset
 	// than the last for its key, and is then void.
 	apply(*change)
-	// observe gets each record that is no commit, with the offset of its batch.
+	// observe gets each record that is no change, or not yet, with the offset of its batch.
 	observe(r *Record, batch int64)
 }
 
@@ -59,7 +59,7 @@ type walker struct {
 func (l *Log) walk(ctx context.Context, p *partition, groups offsets.Choice, asOf int64, f follower) (*walker, error) {
 	w := &walker{
 		decoder: newDecoder(), sieve: sieve{Filter: Filter{Groups: groups}}, follower: f,
-		coverage: coverage{asOf: asOf, wholeSince: -1, lastTime: -1}, held: map[int64]map[commitKey]change{},
+		coverage: newCoverage(p, asOf), held: map[int64]map[commitKey]change{},
 	}
 	if p.folder != nil && p.folder.Picked {
 		w.fault(fmt.Errorf("only some segments of %s were given, and the others may hold other commits; give the whole folder", p))
@@ -70,11 +70,16 @@ func (l *Log) walk(ctx context.Context, p *partition, groups offsets.Choice, asO
 			if err := w.read(batch); err != nil {
 				w.fault(p.damage(run, at, batch.BaseOffset, err))
 			}
+			w.coverage.reached = batch.LastOffset + 1
 		}
 		return nil
 	}}
 	err := s.scan(ctx, p.start)
 	w.coverage.finish(p.end)
+	if missing := w.coverage.missing; missing != nil && len(w.faults) == 0 && !p.folder.Cleaning {
+		w.fault(fmt.Errorf("no segment in %s holds offsets %d to %d, and compaction does not explain that; give all its files, or another replica",
+			p.folder.Path, missing.from, missing.to-1))
+	}
 	return w, err
 }
 
@@ -86,14 +91,14 @@ func (w *walker) fault(err error) {
 
 func (w *walker) read(batch *segment.Batch) (damage error) {
 	if batch.Control() {
-		w.coverage.see(batch.BaseOffset, batch.MaxTimestamp)
+		w.coverage.see(batch.BaseOffset, batch.MaxTimestamp, nil)
 		if outcome, ends := w.marker(batch); ends {
 			w.settle(batch, outcome)
 		}
 		return w.records.Err()
 	}
 	r := &w.record
-	for w.records.Reset(batch); w.records.Next(); w.coverage.see(r.LogOffset, r.Timestamp) {
+	for w.records.Reset(batch); w.records.Next(); w.coverage.see(r.LogOffset, r.Timestamp, w.records.Record.Key) {
 		if w.decodeKey(); r.Err != nil && r.KeyType <= 1 {
 			damage = fmt.Errorf("offset %d: %w", r.LogOffset, r.Err) // It may be anybody's commit.
 		}
@@ -107,6 +112,7 @@ func (w *walker) read(batch *segment.Batch) (damage error) {
 		c := &w.current
 		c.Commit, c.group, c.logOffset, c.time, c.deleted, c.err = r.Commit, r.Group, r.LogOffset, r.Timestamp, r.Tombstone, r.Err
 		if batch.Transactional() {
+			w.follower.observe(r, batch.BaseOffset)
 			w.hold(batch.ProducerID, *c)
 		} else {
 			w.follower.apply(c)

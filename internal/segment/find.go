@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,10 +28,14 @@ type File struct {
 // Folder is the segments of one replica of one partition, in log order.
 type Folder struct {
 	Path      string
+	Resolved  string // absolute, and without symbolic links
 	Topic     string // empty, and Partition -1, if the folder's name does not tell
 	Partition int32
 	Files     []File
 	Picked    bool // single files were given, and they are not the whole log
+	Cleaning  bool // the cleaner was at work
+
+	lost []string // segments that other files show to have been there
 }
 
 // Find resolves segment files, partition folders and folders above those.
@@ -84,11 +87,11 @@ func (f *finder) add(path string) error {
 	if err := file.probe(); err != nil {
 		return err
 	}
-	identity := filepath.Dir(path)
+	alone := ""
 	if file.BaseOffset < 0 {
-		identity = path // its name gives it no place among others
+		alone = info.Name() // its name gives it no place among others
 	}
-	folder := f.folder(identity, filepath.Dir(path))
+	folder := f.folder(filepath.Dir(path), alone)
 	folder.Picked = folder.Picked || len(folder.Files) == 0
 	folder.Files = append(folder.Files, file)
 	return nil
@@ -100,14 +103,17 @@ func (f *finder) addFolder(path string, depth int) (found bool, err error) {
 		return false, err
 	}
 	if depth == 0 || f.wants(filepath.Base(path)) {
-		files, err := liveSegments(path, entries)
+		list, err := listSegments(path, entries)
 		if err != nil {
 			return false, err
 		}
-		if found = len(files) > 0; found {
-			folder := f.folder(path, path)
-			folder.Files, folder.Picked = append(folder.Files, files...), false
+		if found = len(list.live) > 0; found {
+			folder := f.folder(path, "")
+			folder.Files, folder.Picked = append(folder.Files, list.live...), false
+			folder.Cleaning, folder.lost = list.cleaning, list.lost
 		}
+	} else if strings.Contains(strings.ToLower(filepath.Base(path)), f.topic) && slices.ContainsFunc(entries, isSegmentEntry) {
+		f.notes = append(f.notes, fmt.Sprintf("skipped %s, which is not named as a partition is; name it to read it", path))
 	}
 	for _, entry := range entries {
 		child := filepath.Join(path, entry.Name())
@@ -134,16 +140,21 @@ func (f *finder) wants(folderName string) bool {
 	return f.topic == "" || f.topic == topic
 }
 
-// folder returns the one Folder for all spellings of a path.
-func (f *finder) folder(identity, path string) *Folder {
-	if resolved, err := filepath.EvalSymlinks(absolute(identity)); err == nil {
-		identity = resolved
+// folder returns the one Folder for all spellings of a path, or that of a file in it which stands alone.
+func (f *finder) folder(path, alone string) *Folder {
+	resolved, err := filepath.EvalSymlinks(absolute(path))
+	if err != nil {
+		resolved = absolute(path)
 	}
+	identity := filepath.Join(resolved, alone)
 	i, seen := f.index[identity]
 	if !seen {
 		i, f.index[identity] = len(f.folders), len(f.folders)
 		topic, partition := parseFolderName(filepath.Base(absolute(path)))
-		f.folders = append(f.folders, Folder{Path: path, Topic: topic, Partition: partition})
+		if topic == "" || !f.wants(filepath.Base(absolute(path))) {
+			topic, partition = parseFolderName(filepath.Base(resolved))
+		}
+		f.folders = append(f.folders, Folder{Path: path, Resolved: resolved, Topic: topic, Partition: partition})
 	}
 	return &f.folders[i]
 }
@@ -156,49 +167,11 @@ func (f *Folder) settle() {
 		return
 	}
 	entries, _ := os.ReadDir(f.Path) // a folder that cannot be listed shows no others
-	others, _ := liveSegments(f.Path, entries)
-	f.Picked = f.Files[0].BaseOffset == 0 && len(others) > len(f.Files)
-}
-
-// liveSegments lists the files that a broker would load from a folder.
-func liveSegments(folder string, entries []fs.DirEntry) ([]File, error) {
-	var logs, swaps []File
-	firstCleaned := int64(math.MaxInt64)
-	for _, entry := range entries {
-		file := File{Path: filepath.Join(folder, entry.Name()), BaseOffset: baseOffset(entry.Name())}
-		if file.BaseOffset < 0 {
-			continue
-		}
-		suffix := entry.Name()[offsetDigits:]
-		if suffix == ".log.cleaned" {
-			firstCleaned = min(firstCleaned, file.BaseOffset)
-		}
-		if suffix != ".log" && suffix != ".log.swap" {
-			continue
-		}
-		info, err := os.Stat(file.Path)
-		if err != nil {
-			return nil, err
-		}
-		if file.Size = info.Size(); suffix == ".log" {
-			logs = append(logs, file)
-		} else {
-			swaps = append(swaps, file)
-		}
+	others, _ := listSegments(f.Path, entries)
+	left := func(live File) bool {
+		return !slices.ContainsFunc(f.Files, func(given File) bool { return filepath.Base(given.Path) == filepath.Base(live.Path) })
 	}
-	for _, swap := range swaps {
-		if swap.BaseOffset >= firstCleaned {
-			continue // part of a split that never finished
-		}
-		end, err := swap.end()
-		if err != nil {
-			return nil, err
-		}
-		logs = append(slices.DeleteFunc(logs, func(log File) bool {
-			return log.BaseOffset == swap.BaseOffset || log.BaseOffset > swap.BaseOffset && log.BaseOffset < end.offset
-		}), swap)
-	}
-	return logs, nil
+	f.Picked = f.Files[0].BaseOffset == 0 && (len(others.lost) > 0 || slices.ContainsFunc(others.live, left))
 }
 
 // probe refuses a file that is no segment.
@@ -213,17 +186,6 @@ func (f File) probe() error {
 		}
 		return nil
 	})
-}
-
-const offsetDigits = 20
-
-func baseOffset(name string) int64 {
-	digits, _, found := strings.Cut(name, ".log")
-	offset, err := strconv.ParseUint(digits, 10, 63)
-	if !found || len(digits) != offsetDigits || err != nil {
-		return -1
-	}
-	return int64(offset)
 }
 
 func parseFolderName(name string) (topic string, partition int32) {

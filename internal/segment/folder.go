@@ -25,6 +25,11 @@ func (f *Folder) Size() (size int64) {
 // Each run lies in a buffer that it got from buffer. visit gets a run or
 // damage, and ends the scan by returning an error.
 func (f *Folder) Scan(from int64, buffer func() []byte, visit func(Run, *Damage) error) error {
+	for _, path := range f.lost {
+		if err := visit(Run{}, &Damage{File: path, Err: errLost}); err != nil {
+			return err
+		}
+	}
 	for i, file := range f.Files {
 		nextBase := int64(-1)
 		if i+1 < len(f.Files) {

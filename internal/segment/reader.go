@@ -11,6 +11,8 @@ import (
 // ErrNotSegment means that a file holds no batch at all.
 var ErrNotSegment = errors.New("not a Kafka log segment")
 
+var errLost = errors.New("is missing, though an index or a renamed copy of it is there; put it back, or use another replica")
+
 // Damage is a place in a file that could not be read.
 type Damage struct {
 	File     string
@@ -22,6 +24,9 @@ type Damage struct {
 func (d *Damage) Error() string {
 	if errors.Is(d.Err, ErrNotSegment) {
 		return fmt.Sprintf("%s is %v: it holds no record batch", d.File, d.Err)
+	}
+	if errors.Is(d.Err, errLost) {
+		return fmt.Sprintf("%s %v", d.File, d.Err)
 	}
 	text := fmt.Sprintf("%s: damaged batch at byte %d: %v", d.File, d.Position, d.Err)
 	if d.Skipped > 0 {
