@@ -153,3 +153,30 @@ func TestAnAdvertisedAddressOfAnotherClusterIsNotRead(t *testing.T) {
 		remote.kgroups(strings.Fields(command)...).wantExit(1).wantLines().wantStderr("two different clusters", "advertised.listeners")
 	}
 }
+
+func TestAWriteOutlastsABrokersPause(t *testing.T) {
+	t.Parallel()
+	s := startSplitCluster(t, 3)
+	s.ControlKey(kmsg.OffsetCommit.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		s.DropControl()
+		time.Sleep(3200 * time.Millisecond) // It holds up every connection.
+		return nil, nil, false
+	})
+	s.kgroups("reset", s.lost, "--all-topics", "--to-earliest", "--execute").wantExit(0)
+	s.kgroups("describe", s.lost).wantLines(offsetsHeader, s.lost+" t 0 0 10 10 - - -", s.lost+" t 1 0 10 10 - - -")
+}
+
+// The requests behind the one that fails get an error of kgo's that names no cause.
+func TestABrokerThatHangsUpIsNamedWithTheCause(t *testing.T) {
+	t.Parallel()
+	s := startSplitCluster(t, 2)
+	s.ControlKey(kmsg.ListOffsets.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		s.KeepControl()
+		return nil, net.ErrClosed, true
+	})
+	for range 2 {
+		if r := s.kgroups("describe", s.kept, "--timeout", "3s").wantExit(3).wantStderr("broker 1 at "); strings.Contains(r.stderr, "will be retried") || strings.Contains(r.stderr, "EOF") {
+			t.Error(r)
+		}
+	}
+}

@@ -66,6 +66,8 @@ func lagValue(r *Row) format.Value {
 		return format.Int(r.Lag).Styled(r.style())
 	case r.Failure() != nil:
 		return format.Unknown().Styled(format.Red)
+	case r.Committed() && !r.Status.Has(TopicMissing): // a share group whose broker tells no lag
+		return format.Unknown()
 	}
 	return format.Null()
 }

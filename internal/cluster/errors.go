@@ -52,6 +52,9 @@ func (c *Client) explain(err error) error {
 	if c.config.Explain != nil {
 		err = c.config.Explain(err)
 	}
+	if err == io.EOF { //nolint:errorlint // Only the bare one says nothing.
+		return worded("the broker closed the connection; its log may say why", err)
+	}
 	// The address is named already, so drop "unable to dial: dial tcp ADDRESS:".
 	if op, ok := errors.AsType[*net.OpError](errors.Unwrap(err)); ok && op.Op == "dial" && err.Error() == "unable to dial: "+op.Error() {
 		return op.Err

@@ -206,7 +206,7 @@ func (l *link) exchange(ctx context.Context, request kmsg.Request) (kmsg.Respons
 	if err := l.await(ctx); err != nil {
 		return nil, err
 	}
-	if fetch, isFetch := request.(*kmsg.FetchRequest); !isFetch || fetch.MaxWaitMillis == 0 {
+	if !worthWaitingFor(request) {
 		l.pulse.expect()
 		defer l.pulse.settle()
 	}
@@ -235,7 +235,7 @@ func (l *link) exchange(ctx context.Context, request kmsg.Request) (kmsg.Respons
 }
 
 // kgoCollateral starts kgo's unexported error for the requests behind one that failed.
-const kgoCollateral = "the internal broker struct"
+const kgoCollateral = "the broker connection has died"
 
 func (l *link) roundTrip(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	sent := time.Now()

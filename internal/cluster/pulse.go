@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 const (
@@ -43,6 +45,19 @@ func (p *pulse) quiet() time.Duration {
 		return 0
 	}
 	return time.Since(p.since)
+}
+
+// worthWaitingFor is true of a Fetch that is meant to wait, and of a write: giving
+// up during a broker's pause would leave its fate unknown.
+func worthWaitingFor(request kmsg.Request) bool {
+	switch request := request.(type) {
+	case *kmsg.FetchRequest:
+		return request.MaxWaitMillis > 0
+	case *kmsg.OffsetCommitRequest, *kmsg.OffsetDeleteRequest, *kmsg.DeleteGroupsRequest,
+		*kmsg.AlterShareGroupOffsetsRequest, *kmsg.DeleteShareGroupOffsetsRequest:
+		return true
+	}
+	return false
 }
 
 // watchPulse ends the link when its broker freezes. A slow request looks the
