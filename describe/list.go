@@ -40,7 +40,7 @@ func GroupTypes() []offsets.GroupType {
 // List reads no more than the request needs. A group that could not be read is
 // kept, since nothing shows that it does not match.
 func List(ctx context.Context, source Source, request ListRequest) (*Report, error) {
-	query := offsets.Query{Choice: request.Groups}
+	query := offsets.Query{Choice: request.Groups, Topics: request.Scope.Topics()}
 	if !request.Detailed && len(request.Scope) == 0 {
 		query.SkipCommits, query.SkipMembers = true, true
 	}

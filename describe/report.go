@@ -71,7 +71,7 @@ func Read(ctx context.Context, source Source, request Request) (*Report, error) 
 			return nil, err
 		}
 	}
-	query := offsets.Query{Choice: request.Groups, SkipCommits: request.MembersOnly && len(request.Scope) == 0}
+	query := offsets.Query{Choice: request.Groups, Topics: request.Scope.Topics(), SkipCommits: request.MembersOnly && len(request.Scope) == 0}
 	snapshot, err := source.Store.Read(ctx, query)
 	if err != nil {
 		return nil, err

@@ -25,7 +25,7 @@ func Take(ctx context.Context, store offsets.Store, query offsets.Query, scope o
 }
 
 func read(ctx context.Context, store offsets.Store, query offsets.Query, scope offsets.Scope) (*offsets.Snapshot, error) {
-	query.SkipMembers = true
+	query.SkipMembers, query.Topics = true, scope.Topics()
 	snapshot, err := store.Read(ctx, query)
 	if err != nil {
 		return nil, err

@@ -116,6 +116,14 @@ func TestEachMissingACLIsNamed(t *testing.T) {
 		wantInStderr(t, result, test.want)
 	}
 
+	for _, line := range []string{
+		"describe " + seen, "describe " + seen + " -t " + open, "describe --members " + seen, "check --max-lag 9 " + seen,
+		"watch --count 1 " + seen, "peek " + seen, "list", "export " + seen + " -t " + open, "export -o spark " + seen,
+		"diff kafka: group:" + seen, "delete-offsets " + seen, "reset " + seen + " --from group:" + seen,
+	} {
+		wantInStderr(t, u.exits(1, append(strings.Fields(line), "-t", closed)...), missing("Describe", "topic", closed))
+	}
+
 	c.allow(t, kadm.NewACLs().Groups(seen).Operations(kadm.OpRead), "bob")
 	wantInStderr(t, u.run("reset", seen, "-t", open, "--to-earliest", "--execute"), missing("Read", "topic", open))
 	if committed, _ := c.Committed(t, seen).Lookup(open, 0); committed.At != 1 {

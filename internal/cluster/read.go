@@ -62,6 +62,9 @@ func (c *Client) Read(ctx context.Context, query offsets.Query) (*offsets.Snapsh
 			snapshot.Groups = append(snapshot.Groups, *r.Group)
 		}
 	}
+	if err := c.explainAbsence(ctx, snapshot, query.Topics); err != nil {
+		return nil, err
+	}
 	return snapshot, nil
 }
 

@@ -39,6 +39,10 @@ type Query struct {
 	// Stable marks partitions that have a pending transactional commit with
 	// ErrPending, where the store can tell.
 	Stable bool
+
+	// Topics are those that the user named. They narrow nothing, but a store
+	// that hides the commits of one of them fails the read.
+	Topics []string
 }
 
 // Snapshot is the groups of one store at one time.
