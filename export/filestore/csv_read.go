@@ -8,10 +8,6 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
-
-	"github.com/kgroups/kgroups/format"
-	"github.com/kgroups/kgroups/internal/offsets"
 )
 
 const (
@@ -21,17 +17,10 @@ const (
 
 const csvForms = "rows are group,topic,partition,offset or topic,partition,offset"
 
-// layout says which cell holds what. The group is -1 when there is none.
-type layout struct {
-	group, topic, partition, offset int
-
-	width  int
-	header []string // nil when the file has none
-}
-
 // record is one row of cells that is not blank, without trailing empty cells.
 type record struct {
 	cells []string
+	span  int // with those empty cells
 	at    int
 }
 
@@ -59,6 +48,7 @@ func (r cellReader) next() (record, error) {
 		if err != nil {
 			return record{at: at}, err
 		}
+		span := len(cells)
 		for i, cell := range cells {
 			cells[i] = strings.TrimSpace(cell)
 		}
@@ -66,7 +56,7 @@ func (r cellReader) next() (record, error) {
 			cells = cells[:len(cells)-1]
 		}
 		if len(cells) > 0 {
-			return record{cells: cells, at: at}, nil
+			return record{cells: cells, span: span, at: at}, nil
 		}
 	}
 }
@@ -131,11 +121,34 @@ func (s *Store) addRecord(l layout, r record) error {
 		return nil
 	}
 	parsed, err := l.parse(r.cells)
+	if err != nil && !s.hasTotal && s.isTotal(l, r.cells) {
+		s.hasTotal = true
+		s.notes = append(s.notes, s.place(r.at)+" is taken as a total and skipped")
+		return nil
+	}
+	if err == nil {
+		err = l.checkShift(r)
+	}
 	if err != nil {
 		return s.errorAt(r.at, "%w", err)
 	}
 	parsed.at = r.at
 	return s.add(parsed)
+}
+
+// isTotal knows the sum below a table by its label, which is the only text in
+// it and names nothing in the rows above.
+func (s *Store) isTotal(l layout, cells []string) bool {
+	texts := slices.DeleteFunc(slices.Clone(cells), func(cell string) bool { return strings.Trim(cell, "0123456789.,' -") == "" })
+	if len(texts) != 1 || !slices.Contains([]string{"total", "totals", "grand total", "sum"}, strings.ToLower(strings.TrimSuffix(texts[0], ":"))) {
+		return false
+	}
+	mayBeRow := max(l.topic, l.partition) < len(cells) && cells[l.topic] != "" && cells[l.partition] != ""
+	return !mayBeRow && !s.names(texts[0])
+}
+
+func (s *Store) names(word string) bool {
+	return slices.ContainsFunc(s.rows, func(r row) bool { return r.group == word || r.Topic == word })
 }
 
 // findStart tries each separator, and takes the one that makes sense of the
@@ -158,10 +171,15 @@ func (s *Store) findStart() (csvStart, error) {
 			best = start
 		}
 	}
-	if best.first.cells == nil {
-		return best, s.errorAt(widest.at, "%w", whyNoRow(widest.cells, len(widest.cells) >= 4))
+	if best.first.cells != nil {
+		return best, nil
 	}
-	return best, nil
+	// Spaces separate cells only under a header.
+	if table, err := scanStart(newCellReader(s.text, ' ')); err == nil && table.layout.header != nil {
+		table.layout.aligned = true
+		return table, nil
+	}
+	return best, s.errorAt(widest.at, "%w", whyNoRow(widest.cells, len(widest.cells) >= 4))
 }
 
 var errNoStart = errors.New("no header and no row")
@@ -180,6 +198,7 @@ func scanStart(reader cellReader) (csvStart, error) {
 		next.cells = slices.Clone(next.cells)
 		start.first = next
 		if start.layout, err = headerLayout(next.cells); err != nil || start.layout.header != nil {
+			start.layout.span = next.span
 			return start, err
 		}
 		start.layout = plainLayout(len(next.cells) >= 4)
@@ -189,93 +208,6 @@ func scanStart(reader cellReader) (csvStart, error) {
 		start.titles = append(start.titles, next)
 	}
 	return start, errNoStart
-}
-
-func plainLayout(withGroup bool) layout {
-	if withGroup {
-		return layout{group: 0, topic: 1, partition: 2, offset: 3, width: 4}
-	}
-	return layout{group: -1, topic: 0, partition: 1, offset: 2, width: 3}
-}
-
-// headerLayout leaves layout.header nil when the cells are no header.
-func headerLayout(cells []string) (layout, error) {
-	l := layout{group: -1, topic: -1, partition: -1, offset: -1, width: len(cells)}
-	var clash error
-	for i, cell := range cells {
-		column := l.column(cell)
-		if column == nil {
-			continue
-		}
-		if *column >= 0 {
-			clash = fmt.Errorf("the columns %q and %q mean the same; remove one of them", cells[*column], cell)
-		}
-		*column = i
-	}
-	if l.topic < 0 || l.partition < 0 {
-		return layout{}, nil
-	}
-	if l.offset < 0 {
-		return l, errors.New("the header has no offset column (offset, new_offset or current_offset)")
-	}
-	// An unknown column may be the group under another name. Ignoring it would
-	// give one group's offsets to another.
-	if l.group < 0 {
-		if i := slices.IndexFunc(cells, func(cell string) bool { return cell != "" && l.column(cell) == nil }); i >= 0 {
-			return l, fmt.Errorf("unknown column %s; name it group if it holds the group, or else remove it", excerpt(cells[i]))
-		}
-	}
-	l.header = cells
-	return l, clash
-}
-
-func (l *layout) column(title string) *int {
-	letters := strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, title)
-	switch letters {
-	case "group", "groupid", "groupname", "consumergroup":
-		return &l.group
-	case "topic", "topicname":
-		return &l.topic
-	case "partition", "partitionid":
-		return &l.partition
-	case "offset", "newoffset", "currentoffset", "committedoffset":
-		return &l.offset
-	}
-	return nil
-}
-
-func (l layout) parse(cells []string) (row, error) {
-	if len(cells) > l.width {
-		return row{}, fmt.Errorf("%d cells where %d are expected; %s, not a mix of the two", len(cells), l.width, csvForms)
-	}
-	cell := func(i int) string {
-		if i < 0 || i >= len(cells) {
-			return ""
-		}
-		return cells[i]
-	}
-	group, topic := format.Unguard(cell(l.group)), format.Unguard(cell(l.topic))
-	if l.group >= 0 && group == "" {
-		return row{}, errors.New("the group is missing")
-	}
-	if !utf8.ValidString(group) {
-		return row{}, fmt.Errorf("the group %s is not UTF-8; save the file in that encoding", excerpt(group))
-	}
-	if err := checkTopic(topic); err != nil {
-		return row{}, err
-	}
-	partition, err := parseNumber("partition", cell(l.partition), 32)
-	if err != nil {
-		return row{}, err
-	}
-	offset, err := parseNumber("offset", cell(l.offset), 64)
-	tp := offsets.TopicPartition{Topic: topic, Partition: int32(partition)}
-	return row{group: group, Commit: offsets.Commit{TopicPartition: tp, Position: offsets.At(offset)}}, err
 }
 
 // whyNoRow explains cells that were expected to be a row.
@@ -317,7 +249,7 @@ func (s *Store) mayBeRow(cells []string) bool {
 		return false
 	}
 	if len(words) == 1 {
-		return slices.ContainsFunc(s.rows, func(r row) bool { return r.group == words[0] || r.Topic == words[0] })
+		return s.names(words[0])
 	}
 	return len(words) <= 4 && slices.ContainsFunc(words[1:], isDigits)
 }

@@ -32,10 +32,22 @@ func looksLikeJSON(body string) bool {
 type document map[string]gjson.Result
 
 func (s *Store) parseJSON() error {
+	if s.parseOwnSnapshot() {
+		return nil
+	}
+	if s.isJSONLines() {
+		return s.parseJSONLines()
+	}
+	return s.parseDocument()
+}
+
+func validJSON(text string) bool { return shallow(text) && gjson.Valid(text) }
+
+func (s *Store) parseDocument() error {
 	// gjson scans any text without harm, so the check can run beside it.
 	valid := make(chan bool, 1)
-	go func() { valid <- shallow(s.text) && gjson.Valid(s.text) }()
-	err := s.parseDocument()
+	go func() { valid <- validJSON(s.text) }()
+	err := s.parseMembers()
 	if !<-valid {
 		return s.syntaxError()
 	}
@@ -66,7 +78,7 @@ func shallow(text string) bool {
 	return depth <= maxDepth
 }
 
-func (s *Store) parseDocument() error {
+func (s *Store) parseMembers() error {
 	root := gjson.Parse(s.text)
 	if !root.IsObject() {
 		return s.errorAt(root.Index, "this JSON is a list; a snapshot, a plan and Spark's offsets are objects")
@@ -177,27 +189,37 @@ func (s *Store) parseSnapshot(doc document) (err error) {
 	); err != nil {
 		return err
 	}
+	s.reserveRows(doc["offsets"].Raw)
+	return s.eachItem(doc["offsets"], s.addOffset)
+}
+
+func (s *Store) reserveRows(list string) {
 	const shortestRow = len(`{"group":"","topic":"t","partition":0,"offset":0}`)
-	s.rows = make([]row, 0, min(strings.Count(doc["offsets"].Raw, "{"), len(s.text)/shortestRow, MaxRows))
-	return s.eachItem(doc["offsets"], func(item gjson.Result) error {
-		var key keyFields
-		var saved positionFields
-		if err := s.eachMember(item, func(name string, value gjson.Result) {
-			if !key.take(name, value) {
-				saved.take(name, value)
-			}
-		}); err != nil {
-			return err
+	s.rows = make([]row, 0, min(strings.Count(list, "{"), len(list)/shortestRow, MaxRows))
+}
+
+// addOffset reads a row of a snapshot, or of describe.
+func (s *Store) addOffset(item gjson.Result) error {
+	var key keyFields
+	var saved positionFields
+	if err := s.eachMember(item, func(name string, value gjson.Result) {
+		if name == "current_offset" && !saved.offset.Exists() {
+			name = "offset"
 		}
-		parsed, err := s.parseKey(&key, item.Index)
-		if err == nil {
-			parsed.Position, err = saved.parse("offset")
+		if !key.take(name, value) {
+			saved.take(name, value)
 		}
-		if err != nil {
-			return s.errorAt(item.Index, "%w", err)
-		}
-		return s.add(parsed)
-	})
+	}); err != nil {
+		return err
+	}
+	parsed, err := s.parseKey(&key, item.Index)
+	if err == nil {
+		parsed.Position, err = saved.parse("offset")
+	}
+	if err != nil {
+		return s.errorAt(item.Index, "%w", err)
+	}
+	return s.add(parsed)
 }
 
 func (s *Store) instant(value gjson.Result) (time.Time, error) {

@@ -55,6 +55,10 @@ func (s *Store) parsePlan(doc document) (err error) {
 		Description: doc["description"].Str,
 		User:        doc["user"].Str,
 	}
+	// The action decides which guards apply, so a mistyped one must not pass.
+	if !slices.Contains([]offsets.Action{offsets.ActionReset, offsets.ActionDelete, offsets.ActionDeleteOffsets, offsets.ActionUndo}, plan.Action) {
+		return s.errorAt(doc["action"].Index, "the action %s is none of reset, delete, delete-offsets and undo", excerpt(string(plan.Action)))
+	}
 	if plan.CreatedAt, err = s.instant(doc["created_at"]); err != nil {
 		return err
 	}
@@ -88,6 +92,7 @@ func (s *Store) parsePlan(doc document) (err error) {
 		plan.Groups = append(plan.Groups, *group)
 	}
 	s.plan, s.takenAt = plan, plan.CreatedAt
+	s.notes = append(s.notes, s.name()+" is a plan, so these are its new offsets; `kgroups undo` goes back to its old ones")
 	return nil
 }
 

@@ -15,7 +15,8 @@ func (s *Store) parseSpark(root gjson.Result) (err error) {
 	s.nameless = true
 	root.ForEach(func(topic, partitions gjson.Result) bool {
 		if !partitions.IsObject() {
-			err = s.errorAt(topic.Index, `this JSON is no snapshot, no plan, and not Spark's offsets, which look like {"topic":{"0":23}}`)
+			err = s.errorAt(topic.Index, `this JSON is no snapshot, no plan, and not Spark's offsets, which look like {"topic":{"0":23}}; `+
+				"`kgroups export` saves a snapshot")
 			return false
 		}
 		partitions.ForEach(func(partition, offset gjson.Result) bool {

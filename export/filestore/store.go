@@ -35,6 +35,7 @@ type Store struct {
 	clusterID string
 	takenAt   time.Time
 	nameless  bool // the rows have no group
+	hasTotal  bool // a table may have one row of sums
 	rows      []row
 	shares    []string
 	gaps      []gap

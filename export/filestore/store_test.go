@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,8 +56,14 @@ func TestFilesAsPeopleSaveThemLoadLikeCleanOnes(t *testing.T) {
 		"header twice":    "topic,partition,offset\nt,0,5\ntopic,partition,offset\nt,1,6\n",
 		"repeated row":    "t,0,5\nt,1,6\nt,0,5\n",
 		"our plan as CSV": "group,topic,partition,old_offset,new_offset\ng,t,0,1,5\ng,t,1,1,6\n",
-		"Spark":           `{"t":{"1":6,"0":5}}`,
-		"bare snapshot":   "\ufeff" + `{"offsets":[{"partition":0,"offset":"5","group":"g","topic":"t"},{"group":"g","topic":"t","partition":1,"offset":6}],"version":1}`,
+		"total":           "group,topic,partition,offset\ng,t,0,5\ng,t,1,6\nTotal,,1,11\n",
+		"total alone":     "t;0;5\nt;1;6\nGrand Total;;1.100\n",
+		"PowerShell":      "#TYPE Selected.Object\r\n\"Topic\",\"Partition\",\"Offset\"\r\n\"t\",\"0\",\"5\"\r\n\"t\",\"1\",\"6\"\r\n",
+		"describe": "\nGROUP  TOPIC  PARTITION  CURRENT-OFFSET  LAG HOST\ng      t      0          5               1   - \n\n" +
+			"GROUP TOPIC PARTITION CURRENT-OFFSET LAG HOST\ng t 1 6 0 /h\ng t 2 - - /h\n",
+		"JSON Lines":    `{"group":"g","topic":"t","partition":0,"offset":5}` + "\r\n\n" + `{"group":"g","topic":"t","partition":1,"current_offset":6}`,
+		"Spark":         `{"t":{"1":6,"0":5}}`,
+		"bare snapshot": "\ufeff" + `{"offsets":[{"partition":0,"offset":"5","group":"g","topic":"t"},{"group":"g","topic":"t","partition":1,"offset":6}],"version":1}`,
 	} {
 		snapshot, err := load(text)
 		if err != nil {
@@ -89,6 +96,18 @@ func TestBadFilesNameTheLineAndTheCause(t *testing.T) {
 		"Error: it is active\nt,0,5": "line 1: ",
 		"consumer,topic,partition,offset\ng,t,0,5":                        `line 1: unknown column "consumer"`,
 		"topic,partition,offset,new offset\nt,0,5,6":                      "mean the same",
+		"group,topic,partition,offset,end,note\ng,t,0,1,234,900,\n":       "line 2: the row has not as many cells as the header, so its offset may not be 1;",
+		"group,topic,partition,offset,end,lag\ng,t,0,900,4\n":             "its offset may not be 900;",
+		"topic,partition,offset\nt,0,1,234\n":                             "line 2: 4 cells where the header has 3",
+		"GROUP TOPIC PARTITION OFFSET LAG\ng t 0 5\n":                     "line 2: the row has not as many cells",
+		"t,0,5\nt,1,\"1,234\"":                                            `the offset "1,234" is not a whole number`,
+		"t;0;1,23457E11":                                                  "has an exponent",
+		"t,0,5\ntotal,1,":                                                 "line 2: the offset is missing",
+		"sum,0,5\nsum,,6":                                                 "line 2: the partition is missing",
+		`{"group":"g","new_offset":1}`:                                    "save the plan with -o json",
+		`{"group":"g","topic":"t","partition":0,"offset":5}` + "\n{\"gro": "line 2: not valid JSON",
+		`{"group":"g","topic":"t","partition":0,"current_offset":null}`:   "line 1: the offset is missing",
+		`{"version":1,"action":"Reset","changes":[]}`:                     `the action "Reset" is none of`,
 		"topic,partition,offset\nt,0,\n":                                  "line 2: the offset is missing",
 		"t,0,x\ntopic,partition,offset\nt,1,6":                            "line 1: ",
 		`{"version":2,"offsets":[]}`:                                      "format version 2, and this kgroups reads up to version 1",
@@ -179,15 +198,50 @@ func TestAnySnapshotReadsBackAsWritten(t *testing.T) {
 			}}})
 		}
 		snapshot.Sort()
-		for _, kind := range []format.Kind{format.JSON, format.CSV} {
+		for _, kind := range []format.Kind{format.JSON, format.JSONL, format.CSV} {
 			var file strings.Builder
 			if err := WriteSnapshot(format.Output{W: &file, Kind: kind}, &snapshot); err != nil && kind == format.CSV {
 				continue // Names that CSV cannot hold are refused.
 			}
 			back, err := load(file.String())
-			if err != nil || spell(back) != spell(&snapshot) || kind == format.JSON && !reflect.DeepEqual(back.Groups, snapshot.Groups) {
+			if err != nil || spell(back) != spell(&snapshot) || kind != format.CSV && !reflect.DeepEqual(back.Groups, snapshot.Groups) {
 				t.Fatalf("%s\nreads back as %+v, %v", &file, back, err)
 			}
+		}
+	})
+}
+
+func TestSinglePassReadsWhatTheFullParserDoes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		group := offsets.Group{Name: rapid.SampledFrom([]string{"g", "{", `,"partition":`}).Draw(t, "group")}
+		for partition := range int32(12) {
+			group.Commits = append(group.Commits, offsets.Commit{
+				TopicPartition: offsets.TopicPartition{Topic: "t", Partition: partition},
+				Position: offsets.Position{
+					Offset: rapid.Int64Min(0).Draw(t, "offset"), LeaderEpoch: rapid.Int32Min(-1).Draw(t, "epoch"),
+					Metadata: rapid.SampledFrom([]string{"", "", "", "\"\n"}).Draw(t, "metadata"),
+				},
+			})
+		}
+		var file strings.Builder
+		if err := writeSnapshotFile(&file, &offsets.Snapshot{Groups: []offsets.Group{group}}); err != nil {
+			t.Fatal(err)
+		}
+		text := file.String()
+		if !(&Store{text: text}).parseOwnSnapshot() {
+			t.Fatalf("the single pass does not know our own layout:\n%s", text)
+		}
+		at := rapid.IntRange(0, len(text)-1).Draw(t, "at")
+		text = text[:at] + rapid.StringMatching(`[-09.e,"{}\]\n ]{0,2}`).Draw(t, "slip") + text[at+rapid.IntRange(0, 1).Draw(t, "cut"):]
+		quick, full := &Store{text: text}, &Store{text: text}
+		if !quick.parseOwnSnapshot() {
+			return
+		}
+		err := full.parseDocument()
+		if err != nil || !slices.EqualFunc(quick.rows, full.rows, func(a, b row) bool {
+			return a.group == b.group && a.Commit == b.Commit && quick.line(a.at) == full.line(b.at)
+		}) {
+			t.Fatalf("%s\ngives %v in a single pass, and else %v, %v", text, quick.rows, full.rows, err)
 		}
 	})
 }
@@ -230,6 +284,8 @@ func FuzzParse(f *testing.F) {
 		f.Add(string(sample))
 	}
 	f.Add("Title\ngroup;topic;partition;offset\n\"g\";t;0;5\n")
+	f.Add("GROUP TOPIC PARTITION OFFSET\ng t 0 -\nTotal 5\n")
+	f.Add(`{"group":"g","topic":"t","partition":0,"offset":5,"leader_epoch":null,"metadata":""}`)
 	f.Add(`{"t":{"0":-1}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		snapshot, err := load(text)

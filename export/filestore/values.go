@@ -17,7 +17,7 @@ func parseNumber(what, text string, bits int) (int64, error) {
 	switch {
 	case errors.Is(err, strconv.ErrRange):
 		return 0, fmt.Errorf("the %s %s is too large", what, excerpt(text))
-	case err != nil && strings.Contains(strings.ToUpper(text), "E+"):
+	case err != nil && strings.ContainsAny(text, "eE") && strings.Trim(text, "0123456789.,eE+") == "":
 		return 0, fmt.Errorf("the %s %s has an exponent, and may have been rounded by a spreadsheet; write all its digits", what, excerpt(text))
 	case err != nil:
 		return 0, fmt.Errorf("the %s %s is not a whole number; write digits only", what, excerpt(text))
