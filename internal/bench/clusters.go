@@ -42,6 +42,7 @@ func siteBuilders() map[string]func(kafkatest.T) variables {
 			tenfold.groups *= 10
 			return tenfold.writeLog(t, standard.partitions, kgo.NoCompression())
 		},
+		"secured":   startSecured,
 		"zookeeper": startZooKeeper,
 		"mysql":     startMySQL,
 		"live": func(t kafkatest.T) variables {
