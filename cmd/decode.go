@@ -3,6 +3,7 @@ package cmd
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"slices"
@@ -91,6 +92,9 @@ func (a *app) decode(ctx context.Context, paths []string, f *decodeFlags) error 
 		return err
 	}
 	log, err := source.Open(ctx, decoding.Groups)
+	if len(paths) > 0 && errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("%w; arguments are paths, and --group names a group", err)
+	}
 	if err != nil {
 		return err
 	}

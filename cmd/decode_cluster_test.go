@@ -1,11 +1,13 @@
 package cmd
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -42,6 +44,25 @@ func TestDecodeKeepsOrderOverManyFetches(t *testing.T) {
 	}
 	if len(lines) != 1 {
 		t.Errorf("%d lines too many", len(lines)-1)
+	}
+}
+
+func TestFollowReadsAPartitionThatWasDownAtTheStart(t *testing.T) {
+	t.Parallel()
+	f := fakeWithLog(t, 0, 1, 1)
+	f.Fault(kfake.Fault{Keys: onKeys(kmsg.ListOffsets), Topic: "__consumer_offsets", Partitions: []int32{1}, Err: kerr.LeaderNotAvailable, Count: always})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	var stdout, stderr lockedBuffer
+	go func() {
+		for ctx.Err() == nil && !strings.Contains(stdout.String(), "[g1,") {
+			time.Sleep(5 * time.Millisecond)
+		}
+		cancel()
+	}()
+	code := Run(ctx, []string{"kgroups", "decode", "--follow", "-o", "kafka-text", "--timeout", "4s", "-b", f.Address()}, Streams{Out: &stdout, Err: &stderr})
+	if code != exitPartial || strings.Count(stdout.String(), "\n") != 2 || !strings.Contains(stderr.String(), "cannot read __consumer_offsets-1") {
+		t.Errorf("exit %d:\n%s%s", code, &stdout, &stderr)
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 type historyFlags struct {
-	group      string
+	groups     []string
 	topics     topicFlags
 	period     periodFlags
 	output     outputFlag
@@ -42,17 +42,17 @@ To go back to a time in it, run: kgroups reset GROUP --from log: --as-of TIME`,
   kgroups history billing --topic orders:3 --all-commits
   kgroups history shipping --since 1d -o json`,
 		RunE: func(command *cobra.Command, args []string) error {
-			if command.Flags().Changed("group") {
-				args = append([]string{f.group}, args...)
+			if len(f.groups) > 1 {
+				return usageErrorf("history shows one group; give --group once")
 			}
-			if len(args) == 0 || args[0] == "" {
+			if args = append(f.groups, args...); len(args) == 0 || args[0] == "" {
 				return usageErrorf("no group was chosen; name one")
 			}
 			return a.history(command.Context(), args[0], args[1:], &f)
 		},
 	}
 	flags := command.Flags()
-	flags.StringVarP(&f.group, "group", "g", "", "the group, by `name`, in place of the first argument")
+	flags.StringArrayVarP(&f.groups, "group", "g", nil, "the group, by `name`, in place of the first argument")
 	f.topics.add(flags, "only the commits for these partitions")
 	f.period.add(flags)
 	f.output.add(flags, format.Table)

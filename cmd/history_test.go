@@ -101,6 +101,8 @@ func TestHistorySaysHowFarItIsWhole(t *testing.T) {
 		t.Errorf("%+v\n%+v", whole, cleaned)
 	}
 	kgroups(t, "history", "nobody", logFixture("4.4.0")).wantExit(1).wantStderr("no record of group")
+	kgroups(t, "history", "-g", "billing", "-g", "notes", logFixture("4.4.0")).wantExit(2).wantStderr("one group")
+	kgroups(t, "decode", "billing").wantExit(1).wantStderr("--group names a group")
 }
 
 func TestDemoLogAgreesWithItsGroups(t *testing.T) {

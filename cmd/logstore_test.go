@@ -94,7 +94,7 @@ func TestLogStoreNeverPassesOffAnOlderCommit(t *testing.T) {
 			offset: "3", stderr: "used another replica",
 		},
 		"the cleaner removed the end of a segment": {
-			files: logFiles{first: commits(0, "g."), second: commits(2, ".x"), third: nil}, offset: "0",
+			files: logFiles{first: commits(0, "g."), second: commits(2, ".x"), third: nil}, offset: "0", stderr: "lie in no segment",
 		},
 		"the cleaner was stopped halfway": {
 			files: logFiles{first: commits(0, "g."), second: commits(2, "xx"), inPartition(2, ".log.cleaned"): nil, third: nil}, offset: "0",

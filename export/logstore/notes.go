@@ -45,8 +45,8 @@ func (s *Store) notes(replayed *offsetlog.Replayed) (notes []string) {
 
 // fileNotes say where the files begin and end: a replica that fell behind looks like a quiet one.
 func (s *Store) fileNotes(replayed *offsetlog.Replayed) (notes []string) {
-	if replayed.LateStart {
-		notes = append(notes, "the files do not start at offset 0; if earlier segments were left behind, their commits are missing")
+	if replayed.Seamed {
+		notes = append(notes, "some offsets lie in no segment, which compaction can cause; if a segment was left behind instead, its commits are missing")
 	}
 	first, last := replayed.EarliestEnd, replayed.LastRecord
 	if first.IsZero() || !s.AsOf.IsZero() && !first.Before(s.AsOf) {

@@ -262,6 +262,16 @@ func TestOffsetsLogOnABrokerThatCompactsAndDenies(t *testing.T) {
 		t.Errorf("the cleaning is not mentioned: %v", history)
 	}
 
+	follower := u.start("decode", "-g", "busy", "--follow", "-o", "kafka-text")
+	follower.AwaitOutput(t, "offset=20")
+	c.Broker(1).Restart(t)
+	c.AwaitCoordinators(t)
+	c.Commit(t, "busy", "orders", 21)
+	follower.AwaitOutput(t, "offset=21")
+	if followed := follower.Stop(t); strings.Count(followed.Stdout, "\n") != 2 {
+		t.Errorf("across a restart: %v", followed)
+	}
+
 	// Any ACL on the topic ends the rule that allows everyone.
 	for _, missing := range [][2]string{{"User:other", "Describe"}, {"User:ANONYMOUS", "Read"}} {
 		if _, err := c.Admin.CreateACLs(t.Context(), kadm.NewACLs().Topics(offsetsTopic).ResourcePatternType(kadm.ACLPatternLiteral).Allow(missing[0]).Operations(kadm.OpDescribe)); err != nil {

@@ -30,6 +30,7 @@ type coverage struct {
 	ahead       []segment.File // the files still to come
 	file        segment.File
 	fileCleaned bool  // the file has a hole of its own
+	seamed      bool  // some offsets lie in no file
 	missing     *seam // the first that compaction does not explain
 }
 
@@ -49,7 +50,7 @@ func (c *coverage) enter(path string) {
 	for c.file.Path != path && len(c.ahead) > 0 {
 		c.file, c.ahead, c.fileCleaned = c.ahead[0], c.ahead[1:], false
 		if c.file.BaseOffset > c.reached && c.missing == nil {
-			c.missing = &seam{c.reached, c.file.BaseOffset}
+			c.seamed, c.missing = true, &seam{c.reached, c.file.BaseOffset}
 		}
 		c.reached = max(c.reached, c.file.BaseOffset)
 	}

@@ -22,8 +22,9 @@ type Replayed struct {
 	Cleaned    bool
 	WholeSince time.Time
 
-	// LateStart says that some partition does not begin at offset 0.
-	LateStart bool
+	// Seamed says that some offsets lie before or between the files. Compaction
+	// does that, and so does the loss of a compacted segment.
+	Seamed bool
 
 	// Uneven names the partitions whose cleaned parts follow uncleaned ones.
 	Uneven []string
@@ -78,7 +79,7 @@ func (r *Replayed) add(s *state) {
 	if len(s.faults) > 0 {
 		return // Its holes tell nothing of compaction.
 	}
-	if r.LateStart = r.LateStart || s.partition.start > 0; s.coverage.earlyHole > 0 {
+	if r.Seamed = r.Seamed || s.coverage.seamed; s.coverage.earlyHole > 0 {
 		r.Cleaned, r.WholeSince = true, later(r.WholeSince, timeOf(s.coverage.wholeSince))
 	}
 	if s.coverage.uneven() {
