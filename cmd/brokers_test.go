@@ -135,20 +135,32 @@ func TestNoWriteGoesToSeedsOfTwoClusters(t *testing.T) {
 	}
 }
 
+// advertise makes the cluster's metadata list one broker, at that address.
+func (f fake) advertise(clusterID, broker string) {
+	address, err := net.ResolveTCPAddr("tcp", broker)
+	f.must(err)
+	f.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		f.KeepControl()
+		response, _ := request.ResponseKind().(*kmsg.MetadataResponse)
+		response.ClusterID = &clusterID
+		response.Brokers = []kmsg.MetadataResponseBroker{{Host: address.IP.String(), Port: int32(address.Port)}}
+		return response, nil, true
+	})
+}
+
+func TestAnUnreachableAdvertisedAddressIsNamedWithItsBroker(t *testing.T) {
+	t.Parallel()
+	f, refusing := startFake(t), refusingAddress(t)
+	f.advertise("one", refusing)
+	f.kgroups("list", "--timeout", "4s").wantExit(1).wantStderr("broker 0 at "+refusing, "refused", "advertised.listeners")
+}
+
 // At the end of a tunnel, a cluster advertises an address that another one has here.
 func TestAnAdvertisedAddressOfAnotherClusterIsNotRead(t *testing.T) {
 	t.Parallel()
 	local := twoGroups(t, kfake.NumBrokers(1), kfake.ClusterID("local"))
 	remote := startFake(t, kfake.NumBrokers(1), kfake.ClusterID("remote"))
-	address, err := net.ResolveTCPAddr("tcp", local.Address())
-	remote.must(err)
-	remote.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		remote.KeepControl()
-		response, _ := request.ResponseKind().(*kmsg.MetadataResponse)
-		response.ClusterID = new("remote")
-		response.Brokers = []kmsg.MetadataResponseBroker{{Host: address.IP.String(), Port: int32(address.Port)}}
-		return response, nil, true
-	})
+	remote.advertise("remote", local.Address())
 	for _, command := range []string{"list", "describe --all-groups"} {
 		remote.kgroups(strings.Fields(command)...).wantExit(1).wantLines().wantStderr("two different clusters", "advertised.listeners")
 	}
@@ -179,4 +191,9 @@ func TestABrokerThatHangsUpIsNamedWithTheCause(t *testing.T) {
 			t.Error(r)
 		}
 	}
+}
+
+func TestAChoiceThatFindsNoGroupSaysSo(t *testing.T) {
+	t.Parallel()
+	twoGroups(t).kgroups("describe", "--match", "nothing").wantExit(0).wantLines().wantStderr("no group was found")
 }

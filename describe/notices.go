@@ -27,6 +27,9 @@ func (r *Report) TimeLagNotices() []string {
 
 // Notices are the remarks that go with a report's table.
 func (r *Report) Notices() []string {
+	if len(r.Groups) == 0 && len(r.Snapshot.Gaps) == 0 {
+		return []string{"no group was found; `kgroups list` shows the groups"}
+	}
 	concerns := []concern{
 		{noMembers, "have no active members"},
 		{rebalancing, "are rebalancing"},
