@@ -197,3 +197,19 @@ func TestAChoiceThatFindsNoGroupSaysSo(t *testing.T) {
 	t.Parallel()
 	twoGroups(t).kgroups("describe", "--match", "nothing").wantExit(0).wantLines().wantStderr("no group was found")
 }
+
+// The seed's silence uses up the allowance for retries, so its partition gets only the one that is always made.
+func TestASeedThatFreezesIsWaitedForOnce(t *testing.T) {
+	t.Parallel()
+	s := startSplitCluster(t, 3)
+	s.ControlKey(kmsg.OffsetFetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		s.last.frozen.Store(true)
+		return nil, nil, false
+	})
+	r := kgroups(t, "describe", s.kept, "--debug", "-b", s.last.Addr().String()).wantExit(3).
+		wantLines(offsetsHeader, s.kept+" t 0 1 10 9 - - -", s.kept+" t 1 2 - - - - -")
+	// Each retry asks for metadata. Without the shared allowance there are over twenty.
+	if asked := strings.Count(r.stderr, " Metadata v"); asked > 12 {
+		t.Errorf("%d metadata requests: %v", asked, r)
+	}
+}

@@ -88,10 +88,12 @@ func (a anyBroker) Request(ctx context.Context, request kmsg.Request) (kmsg.Resp
 		if err != nil {
 			return nil, err
 		}
+		sent := time.Now()
 		response, err := home.Request(ctx, request)
 		if !retriable(err) {
 			return response, err
 		}
+		a.client.trouble.note(sent, a.client.patience()) // Later steps must not wait for this broker anew.
 		failed = append(failed, home)
 	}
 }

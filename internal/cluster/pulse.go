@@ -78,10 +78,11 @@ func (l *link) watchPulse() {
 			spare = l.client.newLink(l.life, l.address, false)
 		}
 		patience := l.client.patience()
-		switch err := spare.ping(patience); {
+		rest := patience * 9 / 10 // The quiet so far took the remainder.
+		switch err := spare.ping(rest); {
 		case !errors.Is(err, ErrTimeout) && err != nil:
 			return // It shows nothing, and is not worth another login.
-		case err != nil && l.pulse.quiet() >= patience:
+		case err != nil && l.pulse.quiet() >= rest:
 			l.giveUp(patience)
 		}
 	}
