@@ -174,6 +174,9 @@ func (a *app) addLogin(settings *cluster.Config) error {
 		return inContext(target, err)
 	}
 	if settings.Seeds = config.Seeds(address); len(settings.Seeds) == 0 {
+		if file := target.Login.CommandConfig; file != "" {
+			return inContext(target, usageErrorf("%s has no bootstrap.servers; add them, or use --bootstrap-server HOST:PORT", file))
+		}
 		return inContext(target, usageErrorf("no cluster was named; use --bootstrap-server HOST:PORT or --context NAME, or try `kgroups demo`"))
 	}
 	secrets := a.secrets(target, address)

@@ -2,6 +2,8 @@ package acceptance
 
 import (
 	"crypto/x509"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -128,5 +130,32 @@ func TestEachMissingACLIsNamed(t *testing.T) {
 	wantInStderr(t, u.run("reset", seen, "-t", open, "--to-earliest", "--execute"), missing("Read", "topic", open))
 	if committed, _ := c.Committed(t, seen).Lookup(open, 0); committed.At != 1 {
 		t.Errorf("a denied reset moved the offset to %d", committed.At)
+	}
+}
+
+func TestTheSuggestedConversionOfAStoreWorks(t *testing.T) {
+	t.Parallel()
+	c := secured(t)
+	for _, test := range []struct{ name, before, after string }{
+		{"own key password", overSSL + "\n" + keyStore("own-password.p12"), "ssl.keystore.location=new.jks\nssl.key.password=" + secret + "-key"},
+		{"several keys and a CA", overSSL + "\n" + keyStore("several-and-ca.p12"), "ssl.keystore.location=new.jks"},
+		{"no trust marks", trustStore("openssl-trust.p12") + "\n" + asAlicePEM, "ssl.truststore.location=ca.pem"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			u := newUser(t)
+			describe := []string{"describe", "ledger", "-b", c.ListenerAddr("SSL"), "--command-config"}
+			_, line, _ := strings.Cut(u.exits(1, append(describe, c.properties(u, test.before))...).Stderr, "convert it: ")
+			// These answer what the tools would ask on a terminal.
+			passwords := " -srcstorepass " + secret + " -deststorepass " + secret
+			if strings.HasPrefix(line, "openssl") {
+				passwords = " -passin pass:" + secret
+			}
+			convert := exec.Command("sh", "-c", strings.Replace(strings.TrimSpace(line), "ALIAS", "alice", 1)+passwords)
+			convert.Dir, convert.Env = u.home, append(os.Environ(), "KEY_PASSWORD="+secret+"-key")
+			if result := kafkatest.Spawn(t, convert).Wait(t); result.Code != 0 {
+				t.Fatalf("%s: %v", line, result)
+			}
+			wantLedger(t, u.run(append(describe, c.properties(u, test.before, test.after))...))
+		})
 	}
 }

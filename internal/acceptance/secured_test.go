@@ -36,7 +36,7 @@ type securedCluster struct {
 	tokens *kafkatest.TokenServer
 }
 
-var secured = shared(startSecured, append(kafkatest.KerberosPrograms(), "java", "mvn", "openssl")...)
+var secured = shared(startSecured, append(kafkatest.KerberosPrograms(), "java", "mvn", "keytool", "openssl")...)
 
 func startSecured(t kafkatest.T) *securedCluster {
 	c := &securedCluster{

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl"
 )
 
@@ -37,10 +38,27 @@ type Login struct {
 	spec      *Spec
 	tls       *tls.Config
 	mechanism sasl.Mechanism
+	progress  progress
+}
 
-	lastAddress        atomic.Pointer[string]
-	certificateAskedOf atomic.Bool
-	certificateSent    atomic.Bool
+// progress is how far any connection has got, which tells what a closed one means.
+type progress struct {
+	lastAddress      atomic.Pointer[string]
+	certificateAsked atomic.Bool
+	certificateSent  atomic.Bool
+	loginBegun       atomic.Bool
+	served           atomic.Bool // the settings have worked, so a hang-up is the broker's trouble
+}
+
+// OnBrokerRead implements kgo.HookBrokerRead.
+func (p *progress) OnBrokerRead(_ kgo.BrokerMetadata, key int16, _ int, _, _ time.Duration, err error) {
+	switch key := kmsg.Key(key); {
+	case err != nil, key == kmsg.ApiVersions, key == kmsg.SASLAuthenticate:
+	case key == kmsg.SASLHandshake:
+		p.loginBegun.Store(true)
+	default:
+		p.served.Store(true)
+	}
 }
 
 // Load opens the key stores and gathers the secrets. It contacts nobody.
@@ -62,14 +80,15 @@ func (s *Spec) Load(secrets Secrets) (login *Login, err error) {
 // Options returns the client options. With TLS or SASL they include a dialer,
 // which gives up after dialTimeout.
 func (l *Login) Options(dialTimeout time.Duration) []kgo.Opt {
+	options := []kgo.Opt{kgo.WithHooks(&l.progress)}
 	if l.tls == nil && l.mechanism == nil {
-		return nil
+		return options
 	}
-	options := []kgo.Opt{kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
+	options = append(options, kgo.Dialer(func(ctx context.Context, network, address string) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 		defer cancel()
 		return l.dial(ctx, network, address)
-	})}
+	}))
 	if l.mechanism != nil {
 		options = append(options, kgo.SASL(l.mechanism))
 	}
@@ -81,7 +100,7 @@ func (l *Login) dial(ctx context.Context, network, address string) (net.Conn, er
 	if err != nil {
 		return nil, err
 	}
-	l.lastAddress.Store(&address)
+	l.progress.lastAddress.Store(&address)
 	if l.tls == nil {
 		return conn, nil
 	}
@@ -99,10 +118,10 @@ func (l *Login) dial(ctx context.Context, network, address string) (net.Conn, er
 // chooseCertificate chooses as crypto/tls does, and notes the outcome: under
 // TLS 1.3 a broker's refusal often shows only as a closed connection.
 func (l *Login) chooseCertificate(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
-	l.certificateAskedOf.Store(true)
+	l.progress.certificateAsked.Store(true)
 	for i := range l.tls.Certificates {
 		if certificate := &l.tls.Certificates[i]; request.SupportsCertificate(certificate) == nil {
-			l.certificateSent.Store(true)
+			l.progress.certificateSent.Store(true)
 			return certificate, nil
 		}
 	}

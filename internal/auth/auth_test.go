@@ -15,6 +15,9 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 func save(t *testing.T, text string) string {
@@ -45,6 +48,7 @@ func TestWhatCannotBeHonouredIsNamedWithoutASecret(t *testing.T) {
 	secrets := save(t, "key=hunter2")
 	t.Setenv("SOME_SECRET", "hunter2")
 	for text, want := range map[string]string{
+		`security.protocol="SSL"`:                                                                         "remove them",
 		"security.protocol=TLS":                                                                           `security.protocol: "TLS" is not supported`,
 		"security.protocol=SSL\\\nssl.key.password=hunter2":                                               "security.protocol",
 		"bootstrap.servers=a:1\\\nssl.key.password=hunter2":                                               "stray",
@@ -88,11 +92,12 @@ func TestWhatCannotBeHonouredIsNamedWithoutASecret(t *testing.T) {
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	const clean = "security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\nsasl.jaas.config=a.PlainLoginModule required \\\n username=\"a\" password=\"${b:c}\";\n"
 	for name, text := range map[string]string{
-		"clean":                                 clean,
-		"BOM, CRLF":                             "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
-		"UTF-16":                                "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
-		"letter case":                           strings.Replace(clean, "security.protocol=SASL_SSL", "Security.Protocol = sasl_ssl ", 1),
-		"blanks after the backslash":            strings.ReplaceAll(clean, "\n", "  \n"),
+		"clean":                      clean,
+		"BOM, CRLF":                  "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
+		"UTF-16":                     "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
+		"letter case":                strings.Replace(clean, "security.protocol=SASL_SSL", "Security.Protocol = sasl_ssl ", 1),
+		"blanks after the backslash": strings.ReplaceAll(clean, "\n", "  \n"),
+
 		"a provider for a key that is not ours": clean + "config.providers=v\nconfig.providers.v.class=a.Vault\nbasic.auth.user.info=${v:a:b}",
 	} {
 		spec, err := Read(Settings{CommandConfig: save(t, text)})
@@ -214,6 +219,22 @@ func TestTheRegionComesFromTheBrokersName(t *testing.T) {
 	} {
 		if got := awsRegion(address); got != want {
 			t.Errorf("%s: got %s", address, got)
+		}
+	}
+}
+
+func TestAHangUpIsBlamedOnTheLoginOnlyUntilItHasWorked(t *testing.T) {
+	login, err := load(Settings{Mechanism: "plain", User: "a"}, Secrets{Password: "b"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, step := range []struct {
+		answered kmsg.Key
+		want     string
+	}{{kmsg.ApiVersions, "EOF"}, {kmsg.SASLHandshake, "its password"}, {kmsg.Metadata, "may be restarting"}} {
+		login.progress.OnBrokerRead(kgo.BrokerMetadata{}, step.answered.Int16(), 0, 0, 0, nil)
+		if got := login.Explain(io.EOF); !strings.Contains(got.Error(), step.want) || !errors.Is(got, io.EOF) {
+			t.Errorf("after %s: got %v, want %q", step.answered.Name(), got, step.want)
 		}
 	}
 }

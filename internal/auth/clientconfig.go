@@ -62,7 +62,9 @@ func (c *clientConfig) choice(key string, allowed ...string) string {
 	if at >= 0 {
 		return allowed[at]
 	}
-	if value != "" {
+	if isQuoted(value) {
+		c.fail(key, "a properties file takes quotes as part of a value: remove them")
+	} else if value != "" {
 		c.fail(key, "%s is not supported: use %s", shown(value), oneOf(allowed))
 	}
 	return ""
@@ -84,6 +86,10 @@ func (c *clientConfig) knownClass(key string, known ...string) string {
 		c.fail(key, "kgroups cannot run the Java class %s; remove the setting if it is not needed", shown(class))
 	}
 	return simpleName(class)
+}
+
+func isQuoted(value string) bool {
+	return len(value) > 1 && (value[0] == '"' || value[0] == '\'') && value[len(value)-1] == value[0]
 }
 
 func simpleName(class string) string {

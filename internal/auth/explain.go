@@ -47,6 +47,9 @@ func (l *Login) Explain(err error) error {
 	if _, ok := errors.AsType[explained](err); ok {
 		return err
 	}
+	if isHangUp(err) && l.progress.served.Load() {
+		return explained{diagnosis{"the broker closed the connection; it may be restarting", err}}
+	}
 	for _, diagnose := range []func(error) string{l.certificateProblem, l.loginProblem, l.handshakeProblem, l.protocolProblem} {
 		if text := diagnose(err); text != "" {
 			return explained{diagnosis{text, err}}
@@ -107,7 +110,7 @@ func (l *Login) handshakeProblem(err error) string {
 	// A broker that wants SASL also hangs up, but only after it has answered once.
 	refused := alert || isHangUp(err) && !strings.Contains(err.Error(), "SASL")
 	switch {
-	case refused && l.certificateAskedOf.Load():
+	case refused && l.progress.certificateAsked.Load():
 		return l.clientCertificateProblem()
 	case alert:
 		return fmt.Sprintf("the broker refused the TLS handshake (%v); it may share no version or cipher suite with us: check ssl.enabled.protocols and ssl.cipher.suites on both sides", operation.Err)
@@ -128,7 +131,7 @@ func (l *Login) clientCertificateProblem() string {
 	if problem := validityProblem(ours); problem != "" {
 		return "the client certificate " + problem
 	}
-	if !l.certificateSent.Load() {
+	if !l.progress.certificateSent.Load() {
 		return fmt.Sprintf("the broker does not trust %q, the issuer of the client certificate in %s; use a certificate from a CA in its trust store, with the whole chain", ours.Issuer, l.spec.tls.identity)
 	}
 	return fmt.Sprintf("the broker refused the client certificate %q in %s; check that it allows client authentication and comes with its whole chain", ours.Subject, l.spec.tls.identity)
@@ -165,6 +168,8 @@ func (l *Login) loginProblem(err error) string {
 			l.fix("set sasl.mechanism", "set --sasl-mechanism"), cmp.Or(oneOf(l.offeredMechanisms()), "one that it has"))
 	case errors.Is(err, kerr.SaslAuthenticationFailed), strings.Contains(text, "OAUTHBEARER authentication failed"):
 		return l.refusedLogin(text)
+	case isHangUp(err) && l.progress.loginBegun.Load(): // Proxies and other servers refuse in this way.
+		return "the connection closed during the login, which probably means that " + l.refusedLogin(text)
 	case strings.Contains(text, "cannot determine the region"):
 		return "the broker's host name does not tell its AWS region; set AWS_REGION"
 	}
@@ -181,6 +186,8 @@ func (l *Login) refusedLogin(reason string) string {
 		return "the broker refused the Kerberos ticket; check that its keytab is current, that the clocks agree, and sasl.kerberos.service.name"
 	case s.module.isTrue("tokenauth"):
 		return "the broker refused the delegation token; check its id and HMAC, and that it has not expired"
+	case isQuoted(s.password):
+		return fmt.Sprintf("the broker refused the password of %s (%s); a properties file takes quotes as part of a value, so remove them", shown(s.user), s.mechanism)
 	case strings.ContainsFunc(s.password, func(r rune) bool { return r > 127 }):
 		return fmt.Sprintf(`the broker refused the password of %s (%s); Java properties are ISO-8859-1, so write other characters as \uXXXX`, shown(s.user), s.mechanism)
 	case s.mechanism == mechanismPlain:
@@ -192,7 +199,7 @@ func (l *Login) refusedLogin(reason string) string {
 
 // offeredMechanisms asks the broker once more, because franz-go drops the list that came with the refusal.
 func (l *Login) offeredMechanisms() []string {
-	address := l.lastAddress.Load()
+	address := l.progress.lastAddress.Load()
 	if address == nil {
 		return nil
 	}

@@ -22,7 +22,7 @@ func readFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, fileError(path, err)
 	}
-	defer file.Close() //nolint:errcheck // only read
+	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
 	if err != nil {
 		return nil, fileError(path, err)
@@ -54,13 +54,13 @@ func decodeText(data []byte, usual encoding.Encoding) string {
 	return string(text)
 }
 
-// readSecret reads a file that holds one secret. A final line break is no part of it.
+// readSecret reads a file that holds one secret. Blanks and line breaks at its end are no part of it.
 func readSecret(path string) (string, error) {
 	text, err := readText(path, encoding.Nop)
 	if err != nil {
 		return "", err
 	}
-	if text = strings.TrimRight(text, "\r\n"); text == "" {
+	if text = strings.TrimRight(text, "\r\n"+blanks); text == "" {
 		return "", fmt.Errorf("%s is empty", shown(path))
 	}
 	return text, nil

@@ -90,7 +90,7 @@ func (e *tokenEndpoint) post(ctx context.Context) (answer tokenResponse, err err
 		// The wrapper would repeat the URL with its query, and the cause must not pass for a broker's.
 		return answer, fmt.Errorf("%s; check the address, and for a private CA set ssl.truststore.location in sasl.jaas.config, or https.ca.location", errors.Unwrap(err).Error())
 	}
-	defer response.Body.Close() //nolint:errcheck // only read
+	defer response.Body.Close()
 	// Any other body is reported below, by its status or as holding no token.
 	_ = json.NewDecoder(io.LimitReader(response.Body, maxFileSize)).Decode(&answer)
 	if response.StatusCode != http.StatusOK {
