@@ -227,7 +227,8 @@ func pkcs12Error(err error, path string, use purpose) error {
 	case strings.Contains(text, "private key missing"):
 		return fmt.Errorf("its certificates are not marked as trusted; convert it: openssl pkcs12 -in %s -nokeys -out ca.pem", shellWord(path))
 	case strings.Contains(text, "shrouded key bag"):
-		return fmt.Errorf("its key has a password of its own, which kgroups reads only in JKS; convert it: %s -srcalias ALIAS -srckeypass:env KEY_PASSWORD", convert)
+		// keytool, too, ignores such a password unless it is told that the store is JKS.
+		return fmt.Errorf("its key has a password of its own, which kgroups reads only in JKS; convert it: %s -srcstoretype JKS -srcalias ALIAS -srckeypass:env KEY_PASSWORD", convert)
 	}
 	return fmt.Errorf("kgroups cannot read this PKCS12 store (%w); convert it: %s", err, convert)
 }
