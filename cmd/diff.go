@@ -84,7 +84,7 @@ func (f *diffFlags) choice(addresses []string) (offsets.Choice, error) {
 func (a *app) printDiff(diff *export.Diff, f *diffFlags) error {
 	rows, compared := diff.Rows, format.Count(len(diff.Rows), "partition")
 	if f.differences {
-		rows = slices.DeleteFunc(rows, func(row export.DiffRow) bool { return row.Status == export.Same })
+		rows = slices.DeleteFunc(rows, func(row export.DiffRow) bool { return row.Status() == export.Same })
 	}
 	if err := export.PrintDiff(a.output(f.output), rows); err != nil {
 		return err

@@ -29,11 +29,13 @@ const (
 
 // DiffRow is one partition of one group, in both stores.
 type DiffRow struct {
-	Group string
-	offsets.TopicPartition
-	A, B   int64 // offsets.None for no commit
-	Status Status
-	Err    error
+	group *comparedGroup
+	a, b  *offsets.Commit // nil on the side that has none
+}
+
+type comparedGroup struct {
+	name string
+	err  error // why one side could not be read
 }
 
 // Diff is two stores side by side. Only offsets are compared, since most stores
@@ -116,22 +118,20 @@ func groupIn(snapshot *offsets.Snapshot, name string) *offsets.Group {
 
 // merge walks the sorted commits of both sides in step.
 func (d *Diff) merge(a, b *offsets.Group) {
-	groupErr := cmp.Or(readError(a), readError(b))
+	group := &comparedGroup{name: a.Name, err: cmp.Or(readError(a), readError(b))}
 	for restA, restB := a.Commits, b.Commits; len(restA)+len(restB) > 0; {
 		order := len(restB) - len(restA)
 		if len(restA) > 0 && len(restB) > 0 {
 			order = restA[0].Compare(restB[0].TopicPartition)
 		}
-		row := DiffRow{Group: a.Name, A: offsets.None, B: offsets.None, Err: groupErr}
+		row := DiffRow{group: group}
 		if order <= 0 {
-			row.TopicPartition, row.A, row.Err = restA[0].TopicPartition, restA[0].Offset, cmp.Or(row.Err, restA[0].Err)
-			restA = restA[1:]
+			row.a, restA = &restA[0], restA[1:]
 		}
 		if order >= 0 {
-			row.TopicPartition, row.B, row.Err = restB[0].TopicPartition, restB[0].Offset, cmp.Or(row.Err, restB[0].Err)
-			restB = restB[1:]
+			row.b, restB = &restB[0], restB[1:]
 		}
-		if row.Status = row.compare(); row.Status != Same && row.Status != Unknown {
+		if status := row.Status(); status != Same && status != Unknown {
 			d.Differing++
 		}
 		d.Rows = append(d.Rows, row)
@@ -145,16 +145,36 @@ func readError(group *offsets.Group) error {
 	return group.Err
 }
 
-func (r *DiffRow) compare() Status {
+func (r *DiffRow) either() *offsets.Commit { return cmp.Or(r.a, r.b) }
+
+func (r *DiffRow) err() error {
 	switch {
-	case r.Err != nil:
+	case r.group.err != nil:
+		return r.group.err
+	case r.b == nil || r.either().Err != nil:
+		return r.either().Err
+	}
+	return r.b.Err
+}
+
+func offsetOf(commit *offsets.Commit) int64 {
+	if commit == nil {
+		return offsets.None
+	}
+	return commit.Offset
+}
+
+// Status says how the two sides compare.
+func (r *DiffRow) Status() Status {
+	switch {
+	case r.err() != nil:
 		return Unknown
-	case r.A == r.B:
-		return Same
-	case r.B < 0:
+	case r.b == nil:
 		return OnlyInA
-	case r.A < 0:
+	case r.a == nil:
 		return OnlyInB
+	case r.a.Offset == r.b.Offset:
+		return Same
 	}
 	return Differs
 }
@@ -162,27 +182,28 @@ func (r *DiffRow) compare() Status {
 // PrintDiff prints rows of a diff.
 func PrintDiff(out format.Output, rows []DiffRow) error {
 	return format.Write(out, "partitions", []format.Column[DiffRow]{
-		{Header: "GROUP", Key: "group", MinWidth: 15, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Text(r.Group) }},
-		{Header: "TOPIC", Key: "topic", MinWidth: 15, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Text(r.Topic) }},
-		{Header: "PARTITION", Key: "partition", Short: "PART", Identifier: true, Value: func(r *DiffRow) format.Value { return format.Int(r.Partition) }},
-		{Header: "A-OFFSET", Key: "a_offset", Identifier: true, Value: func(r *DiffRow) format.Value { return format.IntOrNull(r.A) }},
-		{Header: "B-OFFSET", Key: "b_offset", Identifier: true, Value: func(r *DiffRow) format.Value { return format.IntOrNull(r.B) }},
+		{Header: "GROUP", Key: "group", MinWidth: 15, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Text(r.group.name) }},
+		{Header: "TOPIC", Key: "topic", MinWidth: 15, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Text(r.either().Topic) }},
+		{Header: "PARTITION", Key: "partition", Short: "PART", Identifier: true, Value: func(r *DiffRow) format.Value { return format.Int(r.either().Partition) }},
+		{Header: "A-OFFSET", Key: "a_offset", Identifier: true, Value: func(r *DiffRow) format.Value { return format.IntOrNull(offsetOf(r.a)) }},
+		{Header: "B-OFFSET", Key: "b_offset", Identifier: true, Value: func(r *DiffRow) format.Value { return format.IntOrNull(offsetOf(r.b)) }},
 		{Header: "DIFFERENCE", Key: "difference", Short: "B-A", Value: (*DiffRow).difference},
 		{Header: "STATUS", Key: "status", Value: (*DiffRow).status},
-		{Header: "ERROR", Key: "error", Optional: true, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Error(r.Err) }},
+		{Header: "ERROR", Key: "error", Optional: true, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Error(r.err()) }},
 	}, rows)
 }
 
 func (r *DiffRow) difference() format.Value {
-	if r.A < 0 || r.B < 0 {
+	if offsetOf(r.a) < 0 || offsetOf(r.b) < 0 {
 		return format.Null()
 	}
-	return format.Int(r.B - r.A)
+	return format.Int(r.b.Offset - r.a.Offset)
 }
 
 func (r *DiffRow) status() format.Value {
-	if r.Status == Same {
-		return format.Text(string(r.Status)).Styled(format.Dim)
+	status := r.Status()
+	if status == Same {
+		return format.Text(string(status)).Styled(format.Dim)
 	}
-	return format.Text(string(r.Status)).Styled(format.Yellow)
+	return format.Text(string(status)).Styled(format.Yellow)
 }

@@ -81,7 +81,7 @@ func (s *Store) parseCSV() error {
 		return err
 	}
 	s.nameless = start.layout.group < 0
-	s.rows = make([]row, 0, min(strings.Count(s.text, "\n")+1, len(s.text)/len("t,0,0\n")+1, MaxRows))
+	s.rows = make([]entry, 0, min(strings.Count(s.text, "\n")+1, len(s.text)/len("t,0,0\n")+1, MaxRows))
 	for next := start.first; !errors.Is(err, io.EOF); next, err = start.reader.next() {
 		if err != nil {
 			return s.errorAt(next.at, "%w", quotingError(err))
@@ -148,7 +148,7 @@ func (s *Store) isTotal(l layout, cells []string) bool {
 }
 
 func (s *Store) names(word string) bool {
-	return slices.ContainsFunc(s.rows, func(r row) bool { return r.group == word || r.Topic == word })
+	return slices.ContainsFunc(s.rows, func(e entry) bool { return e.group == word || e.topic == word })
 }
 
 // findStart tries each separator, and takes the one that makes sense of the

@@ -32,9 +32,6 @@ func looksLikeJSON(body string) bool {
 type document map[string]gjson.Result
 
 func (s *Store) parseJSON() error {
-	if s.parseOwnSnapshot() {
-		return nil
-	}
 	if s.isJSONLines() {
 		return s.parseJSONLines()
 	}
@@ -189,13 +186,7 @@ func (s *Store) parseSnapshot(doc document) (err error) {
 	); err != nil {
 		return err
 	}
-	s.reserveRows(doc["offsets"].Raw)
 	return s.eachItem(doc["offsets"], s.addOffset)
-}
-
-func (s *Store) reserveRows(list string) {
-	const shortestRow = len(`{"group":"","topic":"t","partition":0,"offset":0}`)
-	s.rows = make([]row, 0, min(strings.Count(list, "{"), len(list)/shortestRow, MaxRows))
 }
 
 // addOffset reads a row of a snapshot, or of describe.

@@ -83,7 +83,7 @@ func WriteCSV(out format.Output, snapshot *offsets.Snapshot, withGroup bool) err
 		columns = columns[1:]
 	}
 	for i := range snapshot.Groups {
-		if name := snapshot.Groups[i].Name; withGroup && (name == "" || name != strings.TrimSpace(name) || strings.Contains(name, "\r\n")) {
+		if name := snapshot.Groups[i].Name; withGroup && (name == "" || name != strings.TrimSpace(name) || strings.Contains(name, "\r\n") || strings.HasPrefix(name, "\ufeff")) {
 			return fmt.Errorf("the group %q would read back from CSV under another name; use -o json", name)
 		}
 	}

@@ -30,13 +30,13 @@ const (
 // Store is the offsets of one file, read whole when it is opened.
 type Store struct {
 	path string // as the user gave it
-	text string // kept to turn a row's place into a line number
+	text string // turns a row's place into a line number; without it, places are line numbers
 
 	clusterID string
 	takenAt   time.Time
 	nameless  bool // the rows have no group
 	hasTotal  bool // a table may have one row of sums
-	rows      []row
+	rows      []entry
 	shares    []string
 	gaps      []gap
 	notes     []string
@@ -56,6 +56,30 @@ type row struct {
 	at int
 }
 
+// entry is a row as it is kept. Memory is most of the cost of a large file, so
+// neighbours share all but their numbers.
+type entry struct {
+	*label
+	offset           int64
+	partition, epoch int32
+	at               int
+}
+
+type label struct {
+	group, topic, metadata string
+	topicID                offsets.TopicID
+	err                    error
+}
+
+func (e *entry) topicPartition() offsets.TopicPartition {
+	return offsets.TopicPartition{Topic: e.topic, Partition: e.partition}
+}
+
+func (e *entry) commit() offsets.Commit {
+	position := offsets.Position{Offset: e.offset, LeaderEpoch: e.epoch, Metadata: e.metadata}
+	return offsets.Commit{TopicPartition: e.topicPartition(), Position: position, TopicID: e.topicID, Err: e.err}
+}
+
 // gap is something that a partial export could not read.
 type gap struct {
 	group   string // empty when whole groups may be missing
@@ -72,8 +96,15 @@ func Open(path string, stdin io.Reader) (*Store, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > MaxBytes {
+	info, err := file.Stat()
+	switch {
+	case err != nil || !info.Mode().IsRegular():
+	case info.Size() > MaxBytes:
 		return nil, tooLarge(path)
+	default:
+		if s := scanOwnSnapshot(path, io.NewSectionReader(file, 0, info.Size())); s != nil {
+			return s, nil
+		}
 	}
 	return Parse(path, file)
 }
@@ -95,6 +126,9 @@ func Parse(path string, r io.Reader) (*Store, error) {
 		return nil, tooLarge(s.name())
 	}
 	s.text = text.String()
+	if own := scanOwnSnapshot(path, io.NewSectionReader(strings.NewReader(s.text), 0, int64(len(s.text)))); own != nil {
+		return own, nil
+	}
 	if err := s.parse(); err != nil {
 		return nil, err
 	}
@@ -123,10 +157,21 @@ func (s *Store) parse() error {
 }
 
 func (s *Store) add(r row) error {
-	if len(s.rows) == MaxRows {
-		return s.tooManyRows(r.at)
+	next := entry{offset: r.Offset, partition: r.Partition, epoch: r.LeaderEpoch, at: r.at}
+	own := label{group: r.group, topic: r.Topic, metadata: r.Metadata, topicID: r.TopicID, err: r.Err}
+	if last := len(s.rows) - 1; last >= 0 && *s.rows[last].label == own {
+		next.label = s.rows[last].label
+	} else {
+		next.label = new(own)
 	}
-	s.rows = append(s.rows, r)
+	return s.keep(next)
+}
+
+func (s *Store) keep(e entry) error {
+	if len(s.rows) == MaxRows {
+		return s.tooManyRows(e.at)
+	}
+	s.rows = append(s.rows, e)
 	return nil
 }
 
@@ -134,11 +179,14 @@ func (s *Store) tooManyRows(at int) error {
 	return s.errorAt(at, "more than the limit of %s; split the file by group", format.Count(MaxRows, "row"))
 }
 
-func compareRows(a, b row) int {
-	if a.group != b.group {
+func compareRows(a, b entry) int {
+	switch {
+	case a.label == b.label:
+		return cmp.Compare(a.partition, b.partition)
+	case a.group != b.group:
 		return cmp.Compare(a.group, b.group)
 	}
-	return a.Compare(b.TopicPartition)
+	return a.topicPartition().Compare(b.topicPartition())
 }
 
 // sortRows also drops repeated rows, and refuses those that disagree.
@@ -146,15 +194,15 @@ func (s *Store) sortRows() error {
 	if s.inOrder() { // as in every file that we wrote
 		return nil
 	}
-	slices.SortFunc(s.rows, func(a, b row) int { return cmp.Or(compareRows(a, b), a.at-b.at) })
+	slices.SortFunc(s.rows, func(a, b entry) int { return cmp.Or(compareRows(a, b), a.at-b.at) })
 	for i := 1; i < len(s.rows); i++ {
 		first, second := &s.rows[i-1], &s.rows[i]
-		if first.Offset != second.Offset && compareRows(*first, *second) == 0 {
+		if first.offset != second.offset && compareRows(*first, *second) == 0 {
 			return s.errorAt(second.at, "%s has offset %d here and %d on line %d; remove one of them",
-				second.TopicPartition, second.Offset, first.Offset, s.line(first.at))
+				second.topicPartition(), second.offset, first.offset, s.line(first.at))
 		}
 	}
-	s.rows = slices.CompactFunc(s.rows, func(a, b row) bool { return compareRows(a, b) == 0 })
+	s.rows = slices.CompactFunc(s.rows, func(a, b entry) bool { return compareRows(a, b) == 0 })
 	return nil
 }
 
@@ -174,7 +222,12 @@ func (s *Store) name() string {
 	return s.path
 }
 
-func (s *Store) line(at int) int { return 1 + strings.Count(s.text[:min(at, len(s.text))], "\n") }
+func (s *Store) line(at int) int {
+	if s.text == "" {
+		return at
+	}
+	return 1 + strings.Count(s.text[:min(at, len(s.text))], "\n")
+}
 
 func (s *Store) place(at int) string { return fmt.Sprintf("%s, line %d", s.name(), s.line(at)) }
 
@@ -187,7 +240,7 @@ func (s *Store) Locate(group string, tp offsets.TopicPartition) string {
 	if s.nameless {
 		group = ""
 	}
-	i, found := slices.BinarySearchFunc(s.rows, row{group: group, Commit: offsets.Commit{TopicPartition: tp}}, compareRows)
+	i, found := slices.BinarySearchFunc(s.rows, entry{label: &label{group: group, topic: tp.Topic}, partition: tp.Partition}, compareRows)
 	if !found {
 		return s.name()
 	}
@@ -230,14 +283,14 @@ func (s *Store) Read(_ context.Context, query offsets.Query) (*offsets.Snapshot,
 
 func (s *Store) groups(choice offsets.Choice) []offsets.Group {
 	var groups []offsets.Group
-	for name, rows := range offsets.Runs(s.rows, func(r *row) string { return r.group }) {
+	for name, rows := range offsets.Runs(s.rows, func(e *entry) string { return e.group }) {
 		if !s.nameless && !choice.Includes(name) {
 			continue
 		}
 		commits := make([]offsets.Commit, 0, len(rows))
 		for i := range rows {
-			if rows[i].Committed() || rows[i].Err != nil {
-				commits = append(commits, rows[i].Commit)
+			if rows[i].offset >= 0 || rows[i].err != nil {
+				commits = append(commits, rows[i].commit())
 			}
 		}
 		groups = append(groups, offsets.Group{Name: name, Commits: commits})

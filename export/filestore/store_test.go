@@ -190,7 +190,7 @@ func TestVersion1PlanStaysReadable(t *testing.T) {
 func TestAnySnapshotReadsBackAsWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var snapshot offsets.Snapshot
-		names := rapid.OneOf(rapid.StringN(1, 8, -1), rapid.StringMatching(`['=+@,;"{\[\t a0]{1,5}`), rapid.Just("topic"))
+		names := rapid.OneOf(rapid.StringN(1, 8, -1), rapid.StringMatching(`['=+@,;"{\[\t a0]{1,5}`), rapid.Just("topic"), rapid.Just("\ufeffg"))
 		for _, name := range rapid.SliceOfNDistinct(names, 1, 3, rapid.ID).Draw(t, "groups") {
 			snapshot.Groups = append(snapshot.Groups, offsets.Group{Name: name, Commits: []offsets.Commit{{
 				TopicPartition: offsets.TopicPartition{Topic: rapid.StringMatching(`[-a1._]{1,4}`).Draw(t, "topic"), Partition: rapid.Int32Min(0).Draw(t, "partition")},
@@ -228,18 +228,21 @@ func TestSinglePassReadsWhatTheFullParserDoes(t *testing.T) {
 			t.Fatal(err)
 		}
 		text := file.String()
-		if !(&Store{text: text}).parseOwnSnapshot() {
+		scan := func() *Store {
+			return scanOwnSnapshot("", io.NewSectionReader(strings.NewReader(text), 0, int64(len(text))))
+		}
+		if scan() == nil {
 			t.Fatalf("the single pass does not know our own layout:\n%s", text)
 		}
 		at := rapid.IntRange(0, len(text)-1).Draw(t, "at")
 		text = text[:at] + rapid.StringMatching(`[-09.e,"{}\]\n ]{0,2}`).Draw(t, "slip") + text[at+rapid.IntRange(0, 1).Draw(t, "cut"):]
-		quick, full := &Store{text: text}, &Store{text: text}
-		if !quick.parseOwnSnapshot() {
+		quick, full := scan(), &Store{text: text}
+		if quick == nil {
 			return
 		}
-		err := full.parseDocument()
-		if err != nil || !slices.EqualFunc(quick.rows, full.rows, func(a, b row) bool {
-			return a.group == b.group && a.Commit == b.Commit && quick.line(a.at) == full.line(b.at)
+		err := full.parse()
+		if err != nil || !slices.EqualFunc(quick.rows, full.rows, func(a, b entry) bool {
+			return a.group == b.group && a.commit() == b.commit() && quick.line(a.at) == full.line(b.at)
 		}) {
 			t.Fatalf("%s\ngives %v in a single pass, and else %v, %v", text, quick.rows, full.rows, err)
 		}
