@@ -67,6 +67,7 @@ exactly as reviewed, and is safe to run twice.`,
 	flags.BoolVar(&f.options.Create, "create", false, "create a group that does not exist")
 	flags.BoolVar(&f.options.AllowSkip, "allow-skip", false, "let a reset to a time move forward, over unread records")
 	flags.BoolVar(&f.options.Clamp, "clamp", false, "take the log end for a saved offset that lies past it")
+	allowOneValue(flags, string(reset.ToOffset), string(reset.ShiftBy), string(reset.ToTime), "by-duration", "from", "from-file", "from-group", "as-of")
 	return command
 }
 

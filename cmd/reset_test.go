@@ -118,6 +118,9 @@ func TestWritesThatAreWrongOrRefusedChangeNothing(t *testing.T) {
 		{"reset billing --all-topics --to-datetime 1798882200", "", 2, "looks like seconds"},
 		{"reset billing --from kafka: --as-of 2027-01-01T00:00Z", "", 2, "needs the log: store"},
 		{"reset billing --from zookeeper://u:secret@h", "", 2, "no such kind of store"},
+		{"reset billing --all-topics --to-offset 4 --to-offset 9", "", 2, "takes one value"},
+		{"reset billing --from group:billing --from", "orders,0,4\n", 2, "takes one value"},
+		{"delete --match ^x --match bill", "", 2, "takes one value"},
 		{"delete-offsets billing", "", 2, "say which partitions"},
 		{"undo", "", 2, "may be a colleague's"},
 		{"undo 20270102T101500.000000Z", "", 1, "there is no backup"},
@@ -139,6 +142,8 @@ func TestWritesThatAreWrongOrRefusedChangeNothing(t *testing.T) {
 		{"reset billing --force --from", "orders,0,4\norders,1,11\n", 4, "--clamp"},
 		{"reset billing --force --from", `{"orders":{"0":4,"1":-1}}`, 4, `Spark's "latest"`},
 		{"reset --all-groups --force --from", `{"version":1,"gaps":[{"error":"down"}],"offsets":[{"group":"billing","topic":"orders","partition":0,"offset":4}]}`, 4, "is partial"},
+		{"reset billing --from", `{"group":"billing","topic":"orders","topic_id":"p6DP5gr0L9mny9_gp1IRbA","partition":0,"offset":4}`, 4, "earlier topic"},
+		{"reset --from", `{"version":1,"changes":[{"group":"billing","topic":"orders","topic_id":"p6DP5gr0L9mny9_gp1IRbA","partition":0,"old_offset":5,"old_metadata":"state","new_offset":4}]}`, 4, "earlier topic"},
 		{"reset billing -t orders --to-earliest --store group:billing", "", 4, "read-only"},
 	} {
 		var file []string
@@ -185,6 +190,28 @@ func TestSavedPlanAppliesOnceAndAsReviewed(t *testing.T) {
 	w.run("undo --execute", plan).wantExit(4).wantStderr("holds 9 instead of 7")
 	w.execute("undo --force", plan)
 	w.wantState("billing", firstState)
+}
+
+func TestOurOwnOutputRestoresTheOffsetsThatItShows(t *testing.T) {
+	w := startWritable(t)
+	w.execute("reset billing --all-topics --to-latest")
+	w.execute("reset billing --from", w.file("orders,0,5\norders,1,6"))
+	for _, line := range []string{
+		"describe billing", "describe billing -o wide", "describe billing -o csv", "describe billing -o jsonl",
+		"export billing -o table", "export billing -o jsonl", "--describe --group billing --verbose",
+	} {
+		saved := w.file(w.kgroups(strings.Fields(line)...).wantExit(0).stdout)
+		w.execute("reset billing --all-topics --to-latest")
+		w.execute("reset billing --from", saved)
+		w.wantState("billing", "0=5/-1/ 1=6/-1/")
+	}
+}
+
+func TestBackupGivenAsASourcePointsToUndo(t *testing.T) {
+	w := startWritable(t)
+	backup := filepath.Join(w.folder, w.execute("reset billing --all-topics --to-latest")+".json")
+	w.run("reset billing --from", backup).wantExit(0).wantStderr("makes that write again", "kgroups undo")
+	w.kgroups("diff", backup, "kafka:", "--all-groups").wantExit(0).wantStderr("these are its new offsets")
 }
 
 func TestSavedPlanKeepsItsGuards(t *testing.T) {

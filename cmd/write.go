@@ -47,6 +47,29 @@ func (f *writeFlags) add(flags *pflag.FlagSet, forceUsage string) {
 	flags.Var(&f.settle, "settle", "outside Kafka, first watch this long that no job moves the offsets")
 	flags.Var(&f.backupDir, "backup-dir", "the `folder` of the backups (default $XDG_STATE_HOME/kgroups or ~/.local/state/kgroups)")
 	flags.BoolVar(&f.options.NoBackup, "no-backup", false, "write without a backup, and so without an undo")
+	allowOneValue(flags, "store", "match")
+}
+
+// allowOneValue refuses a second, different value. By default the last would
+// win in silence, and decide what is written.
+func allowOneValue(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		flag := flags.Lookup(name)
+		flag.Value = &singleValue{Value: flag.Value}
+	}
+}
+
+type singleValue struct {
+	pflag.Value
+	given *string
+}
+
+func (v *singleValue) Set(text string) error {
+	if v.given != nil && *v.given != text {
+		return errors.New("the flag takes one value, and already has another")
+	}
+	v.given = &text
+	return v.Value.Set(text)
 }
 
 // choiceWithinPlan takes all of a saved plan unless groups are chosen.

@@ -74,7 +74,7 @@ var (
 		advice: "--force writes them anyway, but " + notTranslated, lifted: notTranslated,
 	}
 	foreignTopic = concern{
-		guard: offsets.GuardForeign, flag: flagForce, problem: "the offsets were saved for an earlier topic of the same name",
+		guard: offsets.GuardForeign, flag: flagForce, problem: "the offsets were saved for another or an earlier topic of the same name",
 		advice: "--force writes them anyway, but " + notTranslated, lifted: notTranslated,
 	}
 	foreignStore = concern{
@@ -135,6 +135,10 @@ var (
 	shareProgress = concern{
 		problem: "a share group forgets which records after its start offset were acknowledged",
 		advice:  "more may be replayed than the counts show, and undo restores only the start offsets",
+	}
+	repeatsWrite = concern{
+		problem: "the file records a write that was made, and --from makes that write again",
+		advice:  "`kgroups undo FILE` takes it back instead",
 	}
 	undoCannotRemove   = concern{problem: "undo will not be able to remove the commits that this adds"}
 	undoNeedsStop      = concern{problem: "a group is live", advice: "undo will work only once its members are stopped"}

@@ -22,6 +22,7 @@ type draft struct {
 	traits  offsets.Traits
 	topics  map[string]*cluster.Topic
 	logs    cluster.Logs
+	foreign bool // the saved offsets are known to be from another cluster
 
 	edits    []edit
 	findings []*finding

@@ -171,9 +171,7 @@ func (r Restore) planRow(d *draft, group *offsets.GroupPlan, row *offsets.PlanRo
 			row.Notes |= offsets.NoteEpochDropped
 		}
 	}
-	if sameCluster {
-		d.checkTopic(saved.TopicID, row)
-	}
+	d.checkTopic(saved.TopicID, row)
 	d.fitSaved(group, row, log)
 	measure(row, log)
 	return nil
@@ -182,15 +180,16 @@ func (r Restore) planRow(d *draft, group *offsets.GroupPlan, row *offsets.PlanRo
 // checkCluster reports whether saved offsets are known to be from this cluster,
 // and guards against those that are known not to be.
 func (d *draft) checkCluster(saved string) bool {
-	if saved != "" && d.plan.ClusterID != "" && saved != d.plan.ClusterID {
+	if d.foreign = saved != "" && d.plan.ClusterID != "" && saved != d.plan.ClusterID; d.foreign {
 		d.find(&foreignCluster, func() string { return fmt.Sprintf("%s, and this is %s", saved, d.plan.ClusterID) })
 	}
 	return saved != "" && saved == d.plan.ClusterID
 }
 
-// checkTopic guards against an offset that was saved for an earlier topic of the same name.
+// checkTopic guards against an offset that was saved for an earlier topic of the same
+// name. In a source that names no cluster, it is also the one sign of another cluster.
 func (d *draft) checkTopic(saved offsets.TopicID, row *offsets.PlanRow) {
-	if saved.Known() && row.TopicID.Known() && saved != row.TopicID {
+	if !d.foreign && saved.Known() && row.TopicID.Known() && saved != row.TopicID {
 		d.findOnce(&foreignTopic, row.Topic)
 	}
 }

@@ -27,6 +27,9 @@ type Apply struct{ Saved }
 
 func (a Apply) plan(ctx context.Context, d *draft) error {
 	d.plan.Action, d.plan.Description = a.Plan.Action, "reset --from "+a.Name
+	if a.Plan.Executed { // A backup is easily taken for a snapshot of the time before.
+		d.find(&repeatsWrite, func() string { return a.Plan.Description })
+	}
 	// These guards rest on how the plan was made, which cannot be seen again.
 	for _, blocker := range a.Plan.Blockers {
 		if blocker.Guard == offsets.GuardSkip && !d.job.AllowSkip || blocker.Guard == offsets.GuardForeign && !d.job.Force ||
@@ -236,7 +239,7 @@ func (r replay) planRow(d *draft, group *offsets.GroupPlan, row, saved *offsets.
 	case !untouched:
 		d.findMoved(group, row, expected)
 	}
-	if sameCluster && row.Notes&offsets.NoteDone == 0 {
+	if row.Notes&offsets.NoteDone == 0 {
 		d.checkTopic(saved.TopicID, row)
 	}
 	measure(row, d.logs.Of(row.TopicPartition))
