@@ -105,14 +105,18 @@ func consumerAndShareLayouts(all []layout) {
 		list("assignors", text("name"), i16("minimum_version"), i16("maximum_version"), i8("reason"), i16("version"), blob("metadata")),
 	})}
 	all[6] = layout{name: "consumer-group-target-epoch", value: targetEpoch()}
-	all[7] = layout{name: "consumer-group-target-assignment", key: memberKey(), value: target,
-		preview: slices.Concat([]spec{i8("error")}, target, assignorData)}
-	all[8] = layout{name: "consumer-group-current-assignment", key: memberKey(), value: currentAssignment(
-		list("assigned_partitions", withEpochs...), list("partitions_pending_revocation", withEpochs...)),
+	all[7] = layout{
+		name: "consumer-group-target-assignment", key: memberKey(), value: target,
+		preview: slices.Concat([]spec{i8("error")}, target, assignorData),
+	}
+	all[8] = layout{
+		name: "consumer-group-current-assignment", key: memberKey(),
+		value: currentAssignment(list("assigned_partitions", withEpochs...), list("partitions_pending_revocation", withEpochs...)),
 		preview: append([]spec{
 			i32("member_epoch"), i32("previous_member_epoch"), i32("target_member_epoch"), list("assigned_partitions", partitions...),
 			list("partitions_pending_revocation", partitions...), list("partitions_pending_assignment", partitions...), i8("error"),
-		}, assignorData...)}
+		}, assignorData...),
+	}
 	all[16] = layout{name: "consumer-group-regex", key: []spec{text("regular_expression")}, value: []spec{
 		texts("topics"), i64("version"), millis("timestamp"),
 	}}
