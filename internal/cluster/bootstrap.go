@@ -153,7 +153,7 @@ func (c *Client) race(ctx context.Context, addresses []string, patience time.Dur
 func (c *Client) dial(ctx context.Context, address string, patience time.Duration, failed []*link) (*link, error) {
 	here := slices.DeleteFunc(slices.Clone(failed), func(l *link) bool { return l.address != address })
 	if len(here) >= 2 {
-		return nil, here[0].failure(context.Cause(here[0].life))
+		return nil, here[0].death()
 	}
 	l := c.link(address, patience)
 	err := l.await(ctx)

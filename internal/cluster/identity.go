@@ -52,7 +52,7 @@ func (l *link) awaitVouch(ctx context.Context) error {
 	case <-l.vouched:
 		return nil
 	case <-l.life.Done():
-		return l.failure(context.Cause(l.life))
+		return l.death()
 	case <-ctx.Done():
 		return l.failure(context.Cause(ctx))
 	}

@@ -161,7 +161,7 @@ func (l *link) await(ctx context.Context) error {
 	case <-l.connected:
 		return nil
 	case <-l.life.Done():
-		return l.failure(context.Cause(l.life))
+		return l.death()
 	case <-ctx.Done():
 		return l.failure(context.Cause(ctx))
 	}
@@ -175,7 +175,7 @@ func (l *link) supports(ctx context.Context, key kmsg.Key, version int16) (bool,
 		return false, l.failure(context.Cause(ctx))
 	}
 	if l.versions == nil {
-		return false, l.failure(context.Cause(l.life))
+		return false, l.death()
 	}
 	for _, known := range l.versions.ApiKeys {
 		if known.ApiKey == key.Int16() {
@@ -231,7 +231,7 @@ func (l *link) exchange(ctx context.Context, request kmsg.Request) (kmsg.Respons
 		err = worded("the connection was lost", err)
 	}
 	l.kill(err)
-	return nil, l.failure(context.Cause(l.life))
+	return nil, l.death()
 }
 
 // kgoCollateral starts kgo's unexported error for the requests behind one that failed.
@@ -243,6 +243,9 @@ func (l *link) roundTrip(ctx context.Context, request kmsg.Request) (kmsg.Respon
 	l.client.trace(l.address, request, sent, err)
 	return response, err
 }
+
+// death is why a link that is no longer alive ended.
+func (l *link) death() error { return l.failure(context.Cause(l.life)) }
 
 func (l *link) failure(cause error) error {
 	return &linkError{client: l.client, address: l.address, cause: cause}

@@ -80,18 +80,20 @@ func (l *link) watchPulse() {
 		patience := l.client.patience()
 		rest := patience * 9 / 10 // The quiet so far took the remainder.
 		switch err := spare.ping(rest); {
-		case !errors.Is(err, ErrTimeout) && err != nil:
+		case err == nil:
+		case !errors.Is(err, errSilent):
 			return // It shows nothing, and is not worth another login.
-		case err != nil && l.pulse.quiet() >= rest:
+		case l.pulse.quiet() >= rest:
 			l.giveUp(patience)
+		default: // The first connection got an answer meanwhile.
+			spare = nil
 		}
 	}
 }
 
 func (l *link) ping(patience time.Duration) error {
-	ctx, cancel := WithTimeout(l.life, patience)
-	defer cancel()
-	_, err := l.exchange(ctx, l.probe())
+	defer time.AfterFunc(patience, func() { l.giveUp(patience) }).Stop()
+	_, err := l.exchange(l.life, l.probe())
 	return err
 }
 
