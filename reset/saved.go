@@ -216,6 +216,10 @@ func (r replay) planRow(d *draft, group *offsets.GroupPlan, row, saved *offsets.
 	if saved.Err != nil && !r.Plan.Executed {
 		row.Err = fmt.Errorf("when the plan was made: %w", saved.Err)
 	}
+	// A commit that the broker hides would pass for one that is already removed.
+	if topic := d.topics[row.Topic]; d.inKafka() && topic != nil && errors.Is(topic.Err, offsets.ErrDenied) {
+		row.Err = topic.Err
+	}
 	if row.Err != nil {
 		return nil //nolint:nilerr // The error stays on its row.
 	}

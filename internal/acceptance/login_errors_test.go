@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -125,6 +126,12 @@ func TestEachMissingACLIsNamed(t *testing.T) {
 	} {
 		wantInStderr(t, u.exits(1, append(strings.Fields(line), "-t", closed)...), missing("Describe", "topic", closed))
 	}
+	removal := filepath.Join(t.TempDir(), "plan.json")
+	plan := `{"version":1,"action":"delete-offsets","changes":[{"group":"` + seen + `","topic":"` + closed + `","partition":0,"old_offset":1,"new_offset":null}]}`
+	if err := os.WriteFile(removal, []byte(plan), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	wantInStderr(t, u.exits(4, "reset", "--from", removal, "--execute"), missing("Describe", "topic", closed))
 
 	c.allow(t, kadm.NewACLs().Groups(seen).Operations(kadm.OpRead), "bob")
 	wantInStderr(t, u.run("reset", seen, "-t", open, "--to-earliest", "--execute"), missing("Read", "topic", open))
