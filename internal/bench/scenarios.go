@@ -69,7 +69,6 @@ func describeScenarios() []scenario {
 		name: "describe-all", title: "Describe 2,000 groups, 100,000 rows", want: w.lags(w.groups),
 		contestants: on("base.near", describingAll(
 			referenceDescribingAll(),
-			contestant{name: "kcl", command: "kcl --no-config-file -B ADDR group describe", row: lagInKcl},
 			contestant{name: "kgroups, CSV", command: "kgroups describe --all-groups -b ADDR -o csv", row: lagInCSV},
 			contestant{name: "kgroups, terminal", command: "kgroups describe --all-groups -b ADDR", row: lagInTable, terminal: true},
 			contestant{name: "kgroups --time-lag", command: "kgroups describe --all-groups --time-lag -b ADDR", row: lagInTable},
