@@ -87,7 +87,7 @@ func (a *app) describe(ctx context.Context, args []string, f *describeFlags) err
 	request.TimeLag, request.Explain = f.timeLag, f.explain
 	options := f.printOptions()
 	report, err := a.readReport(ctx, &f.store, func(ctx context.Context, source describe.Source) (*describe.Report, error) {
-		options.Command = a.nextCommand(f.viewFlags.flags, source.Store)
+		options.Command = a.nextCommand(f.flags, source.Store)
 		return describe.Read(ctx, source, request)
 	})
 	if err != nil {

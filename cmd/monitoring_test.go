@@ -188,3 +188,13 @@ func TestTheDemoMovesForACommandThatWaits(t *testing.T) {
 	kgroups(t, "demo", "check", "billing", "--max-lag", "3100").wantExit(5)
 	kgroups(t, "demo", "check", "billing", "--max-lag", "3100", "--wait", "1m", "--interval", "50ms").wantExit(0)
 }
+
+func TestARefusedLoginEndsAWaitAtOnce(t *testing.T) {
+	t.Parallel()
+	f := startFake(t, kfake.EnableSASL(), kfake.Superuser("PLAIN", "ops", "right"))
+	file := saveText(t, "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\n"+
+		`sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required username="ops" password="wrong";`)
+	if r := f.kgroups("check", "g", "--max-lag", "0", "--wait", "20s", "--command-config", file).wantExit(1); strings.Contains(r.stderr, "waiting:") {
+		t.Errorf("asking again could lock the account, but %v", r)
+	}
+}

@@ -29,7 +29,7 @@ func (r *Row) Failure() error {
 	if r.Status.Has(TopicMissing) {
 		return nil
 	}
-	return cmp.Or(r.Commit.Err, r.Log.Err)
+	return cmp.Or(r.Err, r.Log.Err)
 }
 
 // ownFailure leaves out a failure that only repeats the group's.
@@ -135,9 +135,9 @@ func failureStatus(err error) Status {
 }
 
 func (r *Row) measure() {
-	r.Status |= failureStatus(r.Commit.Err) | failureStatus(r.Log.Err)
+	r.Status |= failureStatus(r.Err) | failureStatus(r.Log.Err)
 	switch {
-	case r.Commit.Err != nil:
+	case r.Err != nil:
 	case r.Group.Type == offsets.Share && r.Committed():
 		r.Lag, r.HasLag = r.Group.BrokerLag[r.TopicPartition]
 	case !r.Committed():

@@ -65,7 +65,7 @@ func (e *exposition) topicMetrics() {
 			for _, row := range rows {
 				total += max(row.Offset, 0)
 			}
-			if !slices.ContainsFunc(rows, func(row *Row) bool { return row.Commit.Err != nil }) {
+			if !slices.ContainsFunc(rows, func(row *Row) bool { return row.Err != nil }) {
 				e.sample(total, "consumergroup", group.Name, "topic", rows[0].Topic)
 			}
 		}

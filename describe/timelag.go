@@ -27,7 +27,7 @@ func (r *Row) position() int64 { return max(r.Offset, r.Log.Start) }
 func (r *Row) drained() bool { return r.position() >= r.Log.End || r.HasLag && r.Lag == 0 }
 
 // whole reports whether both the commit and the log are known.
-func (r *Row) whole() bool { return r.Commit.Err == nil && r.Log.Err == nil }
+func (r *Row) whole() bool { return r.Err == nil && r.Log.Err == nil }
 
 // acknowledgedAhead reports whether a share group may be done with records past its
 // start offset. The record there is then only the oldest that it can still need.

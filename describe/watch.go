@@ -57,7 +57,7 @@ func Watch(ctx context.Context, source Source, read Reader, options WatchOptions
 		case refusal(report, err) != nil:
 			return nil, refusal(report, err)
 		case first && (err != nil || report.AllFailed()):
-			return sample, nil
+			return sample, err
 		}
 		w.observe(report, moment{at: start.Sub(began) + took/2, blur: took / 2})
 		if err == nil {

@@ -40,7 +40,8 @@ func (s *Sample) sums(options PrintOptions) []pacedSum {
 			sums = append(sums, pacedSum{sum: part})
 		}
 		for i, pace := range s.paces[group] {
-			sums[places[keyOf(&group.Rows[i], options.View)]].pace.add(pace)
+			total := &sums[places[keyOf(&group.Rows[i], options.View)]].pace
+			total.add(pace)
 		}
 		for i := first; i < len(sums); i++ {
 			if group.Err != nil {
@@ -153,7 +154,7 @@ func newAppender[R any](out format.Output, columns []format.Column[R], rowsOf fu
 }
 
 func (a *appender[R]) Append(sample *Sample) error {
-	if sample.Err != nil {
+	if sample.Report == nil {
 		return nil
 	}
 	a.time = sample.Time

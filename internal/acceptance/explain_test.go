@@ -398,7 +398,9 @@ func TestInsightOnABrokerThatCompactsDeniesAndStops(t *testing.T) {
 		s := newScene(t, c, 1)
 		s.topic = unique("profiles")
 		c.CreateTopicsWith(t, 1, map[string]string{"cleanup.policy": "compact", "segment.ms": "50", "min.cleanable.dirty.ratio": "0.001"}, s.topic)
-		write := func(key string) { c.ProduceRecords(t, &kgo.Record{Topic: s.topic, Key: []byte(key), Value: []byte("v")}) }
+		write := func(key string) {
+			c.ProduceRecords(t, &kgo.Record{Topic: s.topic, Key: []byte(key), Value: []byte("v")})
+		}
 		for _, key := range []string{"once", "a", "a", "a"} {
 			write(key)
 		}
