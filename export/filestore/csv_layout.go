@@ -111,23 +111,31 @@ func (l layout) parse(cells []string) (row, error) {
 		return row{}, err
 	}
 	offset := int64(offsets.None)
-	if !l.aligned || cell(l.offset) != "-" { // a table's sign for no commit
+	if !l.saysNoCommit(cell) {
 		offset, err = parseNumber("offset", cell(l.offset), 64)
 	}
 	tp := offsets.TopicPartition{Topic: topic, Partition: int32(partition)}
 	return row{group: group, Commit: offsets.Commit{TopicPartition: tp, Position: offsets.At(offset)}}, err
 }
 
+// saysNoCommit is true only where describe says so. A cell that is merely empty may be a slip.
+func (l layout) saysNoCommit(cell func(int) string) bool {
+	if l.aligned {
+		return cell(l.offset) == "-"
+	}
+	return cell(l.offset) == "" && strings.Contains(cell(slices.Index(l.header, "status")), noCommitStatus)
+}
+
 // checkShift refuses a row whose offset may be the start of 1,234, or may have
 // slid in from the next column.
-func (l layout) checkShift(r record) error {
-	shifted := l.header != nil && r.span != l.span && slices.ContainsFunc(r.cells[l.offset+1:], isDigits)
+func (l layout) checkShift(r record, offset int64) error {
+	shifted := l.header != nil && r.span != l.span && slices.ContainsFunc(r.cells[min(l.offset+1, len(r.cells)):], isDigits)
 	if l.aligned {
 		shifted = len(r.cells) != l.width
 	}
 	if !shifted {
 		return nil
 	}
-	return fmt.Errorf("the row has not as many cells as the header, so its offset may not be %s; "+
-		"give each column one cell, and write numbers without separators", r.cells[l.offset])
+	return fmt.Errorf("the row has not as many cells as the header, so its offset may not be %d; "+
+		"give each column one cell, and write numbers without separators", offset)
 }

@@ -117,7 +117,7 @@ func quotingError(err error) error {
 }
 
 func (s *Store) addRecord(l layout, r record) error {
-	if slices.Equal(r.cells, l.header) {
+	if slices.Equal(r.cells, l.header) || l.aligned && isRule(r.cells) {
 		return nil
 	}
 	parsed, err := l.parse(r.cells)
@@ -127,13 +127,18 @@ func (s *Store) addRecord(l layout, r record) error {
 		return nil
 	}
 	if err == nil {
-		err = l.checkShift(r)
+		err = l.checkShift(r, parsed.Offset)
 	}
 	if err != nil {
 		return s.errorAt(r.at, "%w", err)
 	}
 	parsed.at = r.at
 	return s.add(parsed)
+}
+
+// isRule knows the line below the header of a Markdown table.
+func isRule(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.Trim(cell, "|:-") != "" })
 }
 
 // isTotal knows the sum below a table by its label, which is the only text in

@@ -25,7 +25,7 @@ func (s *Store) firstLine() string {
 }
 
 func (s *Store) parseJSONLines() error {
-	if gjson.Get(s.firstLine(), "new_offset").Exists() {
+	if gjson.Get(s.firstLine(), "new_metadata").Exists() {
 		return fmt.Errorf("%s holds only the rows of a plan, without its cluster and guards; save the plan with -o json", s.name())
 	}
 	var lines lineReader

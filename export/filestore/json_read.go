@@ -204,7 +204,9 @@ func (s *Store) addOffset(item gjson.Result) error {
 		return err
 	}
 	parsed, err := s.parseKey(&key, item.Index)
-	if err == nil {
+	if saved.offset.Type == gjson.Null && strings.Contains(item.Get("status").Raw, noCommitStatus) {
+		parsed.Position = offsets.NoCommit()
+	} else if err == nil {
 		parsed.Position, err = saved.parse("offset")
 	}
 	if err != nil {

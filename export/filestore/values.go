@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// noCommitStatus marks the rows of describe that rightly have no offset.
+const noCommitStatus = "no-commit"
+
 // parseNumber reads a partition or an offset. It takes no digit grouping and
 // no exponent: a spreadsheet that wrote those may have rounded the number.
 func parseNumber(what, text string, bits int) (int64, error) {
