@@ -81,3 +81,12 @@ func FuzzParseLayout(f *testing.F) {
 		}
 	})
 }
+
+func FuzzAppendReplies(f *testing.F) {
+	f.Add([]byte(strings.Repeat("\x00", 19) + "\x04\x00\x00\x00\x00\x00\x00\x00\x00\x017" + strings.Repeat("\x00", 72) + "\x01\xff\xff\xff\xff"))
+	f.Fuzz(func(t *testing.T, frame []byte) {
+		if replies, err := appendReplies(nil, frame, []string{"/a", "/b"}); err == nil && len(replies) > 2 {
+			t.Fatalf("%d replies for 2 paths", len(replies))
+		}
+	})
+}

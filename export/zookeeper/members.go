@@ -51,7 +51,7 @@ func (r *reading) readRegistrations(ctx context.Context, ids []node) (map[member
 	if err != nil {
 		return nil, err
 	}
-	values, err := ask(ctx, r.session, pathsOf(registered), r.session.conn.Get)
+	values, err := r.session.get(ctx, pathsOf(registered))
 	if err != nil {
 		return nil, err
 	}

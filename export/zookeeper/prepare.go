@@ -63,21 +63,23 @@ func (s *Store) checkNames(edits []offsets.Edit) error {
 }
 
 // readValues reads each node that the latest Read did not see as planned.
-func (v *survey) readValues(ctx context.Context, edits []offsets.Edit) (err error) {
-	known, unknown := map[string]reply[[]byte]{}, map[string]bool{}
+func (v *survey) readValues(ctx context.Context, edits []offsets.Edit) error {
+	v.values = map[string]reply[[]byte]{}
+	var unknown []string
 	for _, edit := range edits {
 		for _, change := range edit.Changes {
 			path := v.layout.path(edit.Group, change.TopicPartition)
 			if seen := v.seen[path]; seen.exists && change.Expect(commitOf(change.TopicPartition, seen)) == nil {
-				known[path] = seen
+				v.values[path] = seen
 			} else {
-				unknown[path] = true
+				unknown = append(unknown, path)
 			}
 		}
 	}
-	read, err := askAll(ctx, v.session, unknown, v.session.conn.Get)
-	maps.Copy(known, read)
-	v.values = known
+	read, err := v.session.get(ctx, unknown)
+	for i, value := range read {
+		v.values[unknown[i]] = value
+	}
 	return err
 }
 

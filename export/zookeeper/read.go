@@ -123,7 +123,7 @@ func (r *reading) readLeaves(ctx context.Context, level []node, segments []segme
 			return nil, nil, err
 		}
 	}
-	values, err := ask(ctx, r.session, pathsOf(level), r.session.conn.Get)
+	values, err := r.session.get(ctx, pathsOf(level))
 	return level, values, err
 }
 

@@ -1,7 +1,6 @@
 package zookeeper
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -20,8 +19,7 @@ const (
 	// The session owns no ephemeral node, so its timeout matters little.
 	sessionTimeout = 30 * time.Second
 
-	// maxInFlight bounds the memory of a level of requests. ZooKeeper has no
-	// bulk read before 3.6, but it answers requests that are sent without waiting.
+	// maxInFlight bounds the memory of a level of requests.
 	maxInFlight = 1 << 15
 )
 
@@ -31,6 +29,8 @@ type session struct {
 	conn    *zk.Conn
 	timeout time.Duration
 	broken  atomic.Bool
+	login   string // USER:PASSWORD, or empty
+	noBulk  bool   // a bulk read has failed
 }
 
 // connect tries all hosts at once and keeps the first that grants a session.
@@ -79,7 +79,7 @@ func connectHost(ctx context.Context, host string) (*zk.Conn, error) {
 		if dialed.Swap(true) {
 			return nil, net.ErrClosed
 		}
-		return &bufferedConn{Conn: socket, in: bufio.NewReaderSize(socket, 64<<10)}, nil
+		return newBufferedConn(socket), nil
 	}
 	conn, events, err := zk.Connect([]string{socket.RemoteAddr().String()}, sessionTimeout, zk.WithDialer(dial), zk.WithLogger(noLog{}))
 	if err == nil {
@@ -106,6 +106,15 @@ func awaitSession(ctx context.Context, host string, events <-chan zk.Event) erro
 			}
 		}
 	}
+}
+
+func (s *session) logIn(ctx context.Context, login string) error {
+	s.login = login
+	var refusal error
+	if err := s.each(ctx, 1, func(int) { refusal = s.conn.AddAuth("digest", []byte(login)) }); err != nil {
+		return err
+	}
+	return refusal
 }
 
 // each runs call(0) to call(n-1) together, so that they cost one round trip.
@@ -188,14 +197,6 @@ func errSilent(timeout time.Duration) error {
 func errDenied(path string) error {
 	return fmt.Errorf("%w for %s; log in as zk://USER@HOST with the password in %s", offsets.ErrDenied, path, PasswordVariable)
 }
-
-// bufferedConn saves the library's two system calls for every answer.
-type bufferedConn struct {
-	net.Conn
-	in *bufio.Reader
-}
-
-func (c *bufferedConn) Read(p []byte) (int, error) { return c.in.Read(p) }
 
 type noLog struct{}
 

@@ -78,21 +78,13 @@ func (s *Store) connect(ctx context.Context) error {
 		return err
 	}
 	if s.url.User != "" {
-		if err := login(ctx, session, s.url.User, s.url.Password); err != nil {
+		if err := session.logIn(ctx, s.url.User+":"+s.url.Password); err != nil {
 			session.close()
 			return fmt.Errorf("logging in: %w", err)
 		}
 	}
 	s.session = session
 	return nil
-}
-
-func login(ctx context.Context, s *session, user, password string) error {
-	var refusal error
-	if err := s.each(ctx, 1, func(int) { refusal = s.conn.AddAuth("digest", []byte(user+":"+password)) }); err != nil {
-		return err
-	}
-	return refusal
 }
 
 var errNoChroot = errors.New("the chroot does not exist; check the path after the host")

@@ -240,7 +240,7 @@ func TestStoreNegativeValueIsNoCommit(t *testing.T) {
 
 func TestSparkRewindRecipe(t *testing.T) {
 	t.Parallel()
-	s, start := newStoreScene(t), time.Now().Add(time.Hour)
+	s, start := newStoreScene(t), time.Now().Add(10*time.Minute)
 	s.cluster.ProduceRecords(t, &kgo.Record{Topic: s.topic, Timestamp: start.Add(-time.Second)}, &kgo.Record{Topic: s.topic, Timestamp: start})
 	s.stdin = s.ok("reset", s.group, "--create", "-t", s.topic, "--to-datetime", start.UTC().Format(time.RFC3339), "-o", "json")
 	wantStored(t, s.ok("export", s.group, "--store", "-", "-o", "spark"), fmt.Sprintf(`{%q:{"0":11,"1":10,"2":10}}`+"\n", s.topic))

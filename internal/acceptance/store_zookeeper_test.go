@@ -173,6 +173,27 @@ func TestZooKeeperDigestLogin(t *testing.T) {
 	wantStored(t, restored, acl)
 }
 
+// Many nodes are read in bulk, except from the older server that Kafka 2.3.1 has.
+func TestZooKeeperWideGroupOnEachServer(t *testing.T) {
+	t.Parallel()
+	for _, addr := range []string{sharedZooKeeper(t).Addr, kafka(t, kafkatest.V2).ZooKeeper} {
+		z, chroot, u := kafkatest.ConnectZooKeeper(t, addr), "/"+unique("root"), newUser(t)
+		z.Commit(t, chroot, "g", "t", slices.Repeat([]int64{7}, 300)...)
+		z.Put(t, map[string]string{chroot + "/consumers/g/offsets/t/5": "5"})
+		if _, err := z.SetACL(chroot+"/consumers/g/offsets/t/5", zk.DigestACL(zk.PermAll, "etl", "pw"), -1); err != nil {
+			t.Fatal(err)
+		}
+		partial := u.exits(3, "export", "g", "-o", "csv", "--store", "zk://"+addr+chroot)
+		wantStored(t, strings.Count(partial.Stdout, ",7\n"), 299)
+		wantMention(t, partial.Stderr, "t:5", "not authorized")
+
+		address := "zk://etl:pw@" + addr + chroot
+		wantMention(t, u.ok("export", "g", "-o", "csv", "--store", address), "g,t,4,7\ng,t,5,5\ng,t,6,7\n")
+		u.ok("delete", "g", "--execute", "--settle", "0", "--store", address)
+		wantStored(t, z.Tree(t, chroot), map[string]string{"/consumers": ""})
+	}
+}
+
 // wantNoPasswordIn looks at a write's output and at the backups.
 func (s *storeScene) wantNoPasswordIn(result kafkatest.Result, password string) {
 	s.t.Helper()

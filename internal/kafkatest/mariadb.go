@@ -45,7 +45,8 @@ func StartMariaDB(t T) *MariaDB {
 	dir, port := t.TempDir(), FreePort(t)
 	m := &MariaDB{Addr: loopback(port), Certificate: filepath.Join(dir, "cert.pem"), Key: filepath.Join(dir, "key.pem")}
 	m.writeCertificate(t)
-	common := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--innodb-log-file-size=16M"}
+	// A starting server clears the temporary tables in its tmpdir, so it shares none.
+	common := []string{"--no-defaults", "--datadir=" + filepath.Join(dir, "data"), "--tmpdir=" + dir, "--innodb-log-file-size=16M"}
 	if os.Geteuid() == 0 {
 		common = append(common, "--user=root")
 	}

@@ -41,18 +41,20 @@ func ConnectZooKeeper(t T, addr string) *ZooKeeperClient {
 // Put sets nodes to values, by path. Missing nodes and parents are created open to all.
 func (c *ZooKeeperClient) Put(t T, values map[string]string) {
 	t.Helper()
-	exists := map[string]bool{"/": true}
+	existed := map[string]bool{"/": true}
 	var ops []any
 	var ensure func(node string)
 	ensure = func(node string) {
-		if exists[node] {
+		if _, known := existed[node]; known {
 			return
 		}
 		ensure(path.Dir(node))
-		exists[node] = true
-		found, _, err := c.Exists(node)
-		must(t, err)
-		if !found {
+		if existed[node] = false; existed[path.Dir(node)] {
+			found, _, err := c.Exists(node)
+			must(t, err)
+			existed[node] = found
+		}
+		if !existed[node] {
 			ops = append(ops, &zk.CreateRequest{Path: node, Acl: zk.WorldACL(zk.PermAll)})
 		}
 	}

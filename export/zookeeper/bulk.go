@@ -1,0 +1,146 @@
+package zookeeper
+
+import (
+	"bufio"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kbin"
+)
+
+// Since 3.6, ZooKeeper reads many nodes in one request, for a fraction of the
+// work that as many requests cause it. The library lacks that request, so this
+// file sends it on a short session of its own. Numbers, booleans and byte
+// strings are encoded as in Kafka.
+
+const (
+	minBulk      = 256 // below it, the extra session costs more than it saves
+	bulkRequest  = 128 << 10
+	maxBulkReply = 64 << 20
+
+	opGetData   = 4
+	opMultiRead = 22
+	opAuth      = 100
+	opClose     = -11
+	xidAuth     = -4
+
+	codeNoNode = -101
+	codeNoAuth = -102
+)
+
+var errNoBulk = errors.New("the server does not read in bulk")
+
+// get reads the nodes' values: in bulk if they are many and the server can.
+func (s *session) get(ctx context.Context, paths []string) ([]reply[[]byte], error) {
+	if len(paths) >= minBulk && !s.noBulk {
+		var replies []reply[[]byte]
+		var failure error
+		if err := s.each(ctx, 1, func(int) { replies, failure = s.getInBulk(ctx, paths) }); err != nil {
+			return nil, err
+		}
+		if s.noBulk = failure != nil; failure == nil {
+			return replies, nil
+		}
+	}
+	return ask(ctx, s, paths, s.conn.Get)
+}
+
+// getInBulk asks the session's own server, which has seen the session's writes.
+func (s *session) getInBulk(ctx context.Context, paths []string) ([]reply[[]byte], error) {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", s.conn.Server())
+	if err != nil {
+		return nil, err
+	}
+	defer socket.Close()
+	_ = socket.SetDeadline(time.Now().Add(2 * s.timeout)) // The caller gives up first.
+	go socket.Write(bulkConversation(s.login, paths))     //nolint:errcheck // A failure shows in the answers.
+
+	in := bufio.NewReader(socket)
+	if _, err := readFrame(in); err != nil { // the session
+		return nil, err
+	}
+	replies := make([]reply[[]byte], 0, len(paths))
+	for len(replies) < len(paths) {
+		frame, err := readFrame(in)
+		if err == nil {
+			replies, err = appendReplies(replies, frame, paths)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	_, _ = readFrame(in) // The server logs a warning if its goodbye goes unheard.
+	return replies, nil
+}
+
+// bulkConversation is all that the client says, from connecting to closing.
+func bulkConversation(login string, paths []string) []byte {
+	header := func(xid, op int32) []byte { return kbin.AppendInt32(kbin.AppendInt32(nil, xid), op) }
+	opHeader := func(frame []byte, op int32, done bool) []byte {
+		return kbin.AppendInt32(kbin.AppendBool(kbin.AppendInt32(frame, op), done), -1)
+	}
+	// A new session has zeros for its protocol version, last zxid, id and password.
+	hello := kbin.AppendInt32(make([]byte, 4+8), int32(sessionTimeout.Milliseconds()))
+	out := kbin.AppendBytes(nil, kbin.AppendBytes(kbin.AppendInt64(hello, 0), make([]byte, 16)))
+	if login != "" {
+		auth := kbin.AppendBytes(kbin.AppendInt32(header(xidAuth, opAuth), 0), []byte("digest"))
+		out = kbin.AppendBytes(out, kbin.AppendBytes(auth, []byte(login)))
+	}
+	xid := int32(1)
+	for ; len(paths) > 0; xid++ {
+		frame := header(xid, opMultiRead)
+		for ; len(paths) > 0 && len(frame) < bulkRequest; paths = paths[1:] {
+			const watch = false
+			frame = kbin.AppendBool(kbin.AppendBytes(opHeader(frame, opGetData, false), []byte(paths[0])), watch)
+		}
+		out = kbin.AppendBytes(out, opHeader(frame, -1, true))
+	}
+	return kbin.AppendBytes(out, header(xid, opClose))
+}
+
+func readFrame(in io.Reader) ([]byte, error) {
+	var size uint32
+	if err := binary.Read(in, binary.BigEndian, &size); err != nil || size > maxBulkReply {
+		return nil, errNoBulk
+	}
+	frame := make([]byte, size)
+	_, err := io.ReadFull(in, frame)
+	return frame, err
+}
+
+// appendReplies decodes the answers about the paths that replies lacks.
+func appendReplies(replies []reply[[]byte], frame []byte, paths []string) ([]reply[[]byte], error) {
+	r := kbin.Reader{Src: frame}
+	xid, _, code := r.Int32(), r.Int64(), r.Int32()
+	if code != 0 {
+		return nil, errNoBulk
+	}
+	for xid != xidAuth && r.Ok() {
+		op, done, _ := r.Int32(), r.Bool(), r.Int32()
+		if done {
+			break
+		}
+		if len(replies) == len(paths) {
+			return nil, errNoBulk
+		}
+		if op == opGetData {
+			// The version stands in the middle of the node's stat.
+			value, _, version, _ := r.NullableBytes(), r.Span(32), r.Int32(), r.Span(32)
+			replies = append(replies, reply[[]byte]{value: value, version: version, exists: true})
+			continue
+		}
+		switch r.Int32() {
+		case codeNoNode:
+			replies = append(replies, reply[[]byte]{})
+		case codeNoAuth:
+			replies = append(replies, reply[[]byte]{exists: true, denied: errDenied(paths[len(replies)])})
+		default:
+			return nil, errNoBulk
+		}
+	}
+	return replies, r.Complete()
+}
