@@ -28,14 +28,24 @@ type ZooKeeperClient struct {
 // ConnectZooKeeper returns a client that has a session, and closes with the test.
 func ConnectZooKeeper(t T, addr string) *ZooKeeperClient {
 	t.Helper()
-	conn, _, err := zk.Connect([]string{addr}, 2*time.Minute, zk.WithLogger(log.New(io.Discard, "", 0)))
-	must(t, err)
-	t.Cleanup(conn.Close)
+	client := &ZooKeeperClient{Addr: addr}
 	Eventually(t, "a ZooKeeper session", func() error {
-		_, _, err := conn.Exists("/")
-		return err
+		conn, events, err := zk.Connect([]string{addr}, 2*time.Minute, zk.WithLogger(log.New(io.Discard, "", 0)))
+		must(t, err)
+		// A starting server opens its port early, and may never answer those who come then.
+		for giveUp := time.After(5 * time.Second); conn.State() != zk.StateHasSession; {
+			select {
+			case <-events:
+			case <-giveUp:
+				go conn.Close()
+				return errors.New("no answer")
+			}
+		}
+		client.Conn = conn
+		return nil
 	})
-	return &ZooKeeperClient{conn, addr}
+	t.Cleanup(client.Close)
+	return client
 }
 
 // Put sets nodes to values, by path. Missing nodes and parents are created open to all.
