@@ -104,6 +104,10 @@ func (b Backups) save(plan *offsets.Plan) error {
 			break
 		}
 	}
+	return b.write(plan)
+}
+
+func (b Backups) write(plan *offsets.Plan) error {
 	return filestore.WriteFile(b.Path(plan.Backup), 0o600, func(w io.Writer) error {
 		return filestore.WritePlan(&boundedWriter{w: w, left: filestore.MaxBytes}, plan)
 	})

@@ -153,6 +153,8 @@ func spellNote(note offsets.Notes, l *line) string {
 		return "saved epoch dropped"
 	case offsets.NoteMetadataDropped:
 		return "metadata dropped"
+	case offsets.NoteInDoubt:
+		return "write in doubt"
 	default:
 		return "already as planned"
 	}

@@ -59,7 +59,7 @@ func reversed(plan *offsets.Plan) *offsets.Plan {
 		for _, row := range group.Rows {
 			if row.Old != row.New && (row.Err == nil || plan.Executed) {
 				change := offsets.Change{TopicPartition: row.TopicPartition, Old: row.New, New: row.Old}
-				turned.Rows = append(turned.Rows, offsets.PlanRow{Change: change, TopicID: row.TopicID})
+				turned.Rows = append(turned.Rows, offsets.PlanRow{Change: change, TopicID: row.TopicID, Notes: row.Notes & offsets.NoteInDoubt})
 			}
 		}
 		back.Groups = append(back.Groups, turned)
@@ -238,6 +238,8 @@ func (r replay) planRow(d *draft, group *offsets.GroupPlan, row, saved *offsets.
 	restarts := group.Type == offsets.Share && saved.Old == saved.New && saved.New.Committed() && saved.Notes&offsets.NoteDone == 0
 	arrived := !untouched && row.Old.Offset == row.New.Offset && !d.job.Force
 	switch {
+	case row.Old == row.New && d.mayHide(group, saved):
+		row.Notes |= offsets.NoteInDoubt
 	case row.Old == row.New && !restarts, arrived:
 		markDone(row)
 	case !untouched:
@@ -248,6 +250,14 @@ func (r replay) planRow(d *draft, group *offsets.GroupPlan, row, saved *offsets.
 	}
 	measure(row, d.logs.Of(row.TopicPartition))
 	return nil
+}
+
+// mayHide reports whether a write in doubt can still show up over the row. Before
+// Kafka 4, a commit that timed out is in the log but unseen, until the next
+// coordinator loads it. Only a later commit, ours or a member's, ends that.
+func (d *draft) mayHide(group *offsets.GroupPlan, saved *offsets.PlanRow) bool {
+	return saved.Notes&offsets.NoteInDoubt != 0 && saved.New.Committed() && group.Type != offsets.Share &&
+		len(d.current.Group(group.Name).Members) == 0
 }
 
 // fit checks the new offset against its log as that is now.

@@ -130,6 +130,8 @@ func (s *Store) addChange(groups map[string]*offsets.GroupPlan, item gjson.Resul
 			failure = savedError(value)
 		case name == "notes" && strings.Contains(value.Raw, `"done"`):
 			notes = offsets.NoteDone
+		case name == "notes" && strings.Contains(value.Raw, `"in-doubt"`):
+			notes = offsets.NoteInDoubt
 		default:
 			key.take(name, value)
 		}

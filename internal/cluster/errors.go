@@ -100,6 +100,10 @@ func groupError(code int16, operation, group string) error {
 		return offsets.ErrGroupNotFound
 	case kerr.CoordinatorNotAvailable.Code:
 		return worded("the group's coordinator is not available; check for a broker that is down", err)
+	case kerr.NotCoordinator.Code:
+		return worded("the group is moving to another coordinator, or its own is waiting for a replica; try again shortly", err)
+	case kerr.RequestTimedOut.Code:
+		return worded("the coordinator timed out waiting for its replicas; check for a broker that is down", err)
 	case kerr.CoordinatorLoadInProgress.Code:
 		return worded("the coordinator is still loading its groups; try again shortly", err)
 	case kerr.UnsupportedVersion.Code:

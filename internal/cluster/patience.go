@@ -84,7 +84,8 @@ func (r *retrier) again(ctx context.Context, err error) bool {
 		if time.Until(deadline) < time.Since(r.started) { // Another such attempt would starve the later steps.
 			return false
 		}
-		if errors.Is(err, kerr.CoordinatorLoadInProgress) { // This broker is alive, and will be ready.
+		// This broker is alive, and will be ready once it has loaded, or dropped a dead replica.
+		if errors.Is(err, kerr.CoordinatorLoadInProgress) || errors.Is(err, kerr.RequestTimedOut) {
 			left = time.Until(deadline) - patience
 		}
 	}

@@ -72,7 +72,7 @@ func (c *Client) writeRound(ctx context.Context, edits []offsets.Edit) error {
 	c.sendPieces(ctx, commits, commitOffsets, alterShareOffsets)
 	c.sendPieces(ctx, removals, deleteOffsets, deleteShareOffsets)
 	for i, err := range toCoordinators(ctx, c, deletes, editName, deletesPerRequest, deleteGroups) {
-		deletes[i].Fail(err)
+		deletes[i].Fail(doubted(err))
 	}
 	return context.Cause(ctx)
 }
@@ -131,13 +131,21 @@ func (c *Client) sendPieces(ctx context.Context, pieces []*piece, ordinary, shar
 		return nil
 	})
 	for i, err := range errs {
-		if _, unanswered := errors.AsType[*linkError](err); unanswered {
-			err = fmt.Errorf("the write got no answer, and may yet take effect: %w", err)
-		}
+		err = doubted(err)
 		for _, change := range pieces[i].changes {
 			change.Err = err
 		}
 	}
+}
+
+// doubted marks the failures that are no refusal. A coordinator appends to its log
+// before it waits for the replicas, and reports a wait that ran out as
+// REQUEST_TIMED_OUT, COORDINATOR_NOT_AVAILABLE or NOT_COORDINATOR.
+func doubted(err error) error {
+	if _, unanswered := errors.AsType[*linkError](err); unanswered || retriable(err) && !errors.Is(err, offsets.ErrTopicMissing) {
+		return fmt.Errorf("%w: %w", offsets.ErrInDoubt, err)
+	}
+	return err
 }
 
 // answer records what the broker said of one partition.

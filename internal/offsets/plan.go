@@ -92,6 +92,7 @@ const (
 	NoteDone
 	NoteEpochDropped
 	NoteMetadataDropped
+	NoteInDoubt
 )
 
 // Clamped reports whether the row got another offset than the one asked for.
@@ -102,7 +103,7 @@ func (n Notes) Names() iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for i, name := range [...]string{
 			"clamped-to-start", "clamped-to-end", "no-record-since", "no-commit-to-keep", "past-end",
-			"below-start", "moved", "done", "epoch-dropped", "metadata-dropped",
+			"below-start", "moved", "done", "epoch-dropped", "metadata-dropped", "in-doubt",
 		} {
 			if n&(1<<i) != 0 && !yield(name) {
 				return
