@@ -47,44 +47,44 @@ func TestWhatCannotBeHonouredIsNamedWithoutASecret(t *testing.T) {
 	)
 	secrets := save(t, "key=hunter2")
 	t.Setenv("SOME_SECRET", "hunter2")
-	for text, want := range map[string]string{
-		`security.protocol="SSL"`:                                                                         "remove them",
-		"security.protocol=TLS":                                                                           `security.protocol: "TLS" is not supported`,
-		"security.protocol=SSL\\\nssl.key.password=hunter2":                                               "security.protocol",
-		"bootstrap.servers=a:1\\\nssl.key.password=hunter2":                                               "stray",
-		ssl + "ssl.keystore.location=a\\\nssl.key.password hunter2":                                       "cannot read",
-		ssl + "ssl.key.location=a\nssl.certificate.location=-----BEGIN hunter2":                           "cannot read",
-		ssl + `ssl.truststore.location=C:\users\me`:                                                       "line 2",
-		ssl + "ssl.truststore.location=" + secrets:                                                        "not JKS, PKCS12 or PEM",
-		ssl + "ssl.keystore.type=PKCS11":                                                                  "ssl.keystore.type",
-		ssl + "ssl.crl.location=a":                                                                        "ssl.crl.location",
-		ssl + "ssl.engine.factory.class=a.B":                                                              "ssl.engine.factory.class",
-		ssl + "ssl.enabled.protocols=TLSv1.1":                                                             "ssl.enabled.protocols",
-		ssl + "ssl.cipher.suites=HIGH":                                                                    "ssl.cipher.suites",
-		ssl + "ssl.keystore.key=hunter2":                                                                  "needs its certificate",
-		ssl + "ssl.ca.pem=a\nssl.ca.location=b":                                                           "keep one",
-		sasl + "sasl.mechanism=NTLM":                                                                      "sasl.mechanism",
-		sasl + "sasl.login.callback.handler.class=a.Mine":                                                 `sasl.login.callback.handler.class: kgroups cannot run the Java class "a.Mine"`,
-		sasl + "sasl.oauthbearer.assertion.file=a":                                                        "sasl.oauthbearer.assertion.file",
-		sasl + "sasl.jaas.config=a.Mine required;":                                                        `"a.Mine"`,
-		sasl + "sasl.jaas.config=a.ScramLoginModule required;":                                            "set sasl.mechanism",
-		sasl + "sasl.username=a\nsasl.password=hunter2":                                                   "no SASL mechanism",
-		sasl + "sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url=https://a:hunter2@b.test": "without a user and password",
-		jaas + `password="hunter2"`:                                                                       "semicolon",
-		jaas + `password="a"hunter2"b";`:                                                                  "option 3",
-		jaas + `password="hunter2;`:                                                                       "not closed",
-		jaas + `password=a;hunter2;`:                                                                      "follows the semicolon",
-		jaas + ";":                                                                                        "KGROUPS_PASSWORD",
-		jaas + `password="${file:/a:b}";`:                                                                 "add file to config.providers",
-		jaas + `password="${p:` + secrets + `:other}";` + files:                                           `has no key "other"`,
-		jaas + `password="${p:` + secrets + `:key}";` + files + "config.providers.p.param.allowed.paths=/nowhere": "allowed.paths",
-		jaas + `password="${p:UNSET_NAME}";` + env:                                                                "is not set",
-		jaas + `password="${p:SOME_SECRET}";` + env + "config.providers.p.param.allowlist.pattern=SOME":           "allowlist.pattern",
-		jaas + `password="${p:a}";` + "\nconfig.providers=p\nconfig.providers.p.class=a.Vault":                    "config.providers.p.class",
+	for _, test := range []struct{ text, want string }{
+		{`security.protocol="SSL"`, "remove them"},
+		{"security.protocol=TLS", `security.protocol: "TLS" is not supported`},
+		{"security.protocol=SSL\\\nssl.key.password=hunter2", "security.protocol"},
+		{"bootstrap.servers=a:1\\\nssl.key.password=hunter2", "stray"},
+		{ssl + "ssl.keystore.location=a\\\nssl.key.password hunter2", "cannot read"},
+		{ssl + "ssl.key.location=a\nssl.certificate.location=-----BEGIN hunter2", "cannot read"},
+		{ssl + `ssl.truststore.location=C:\users\me`, "line 2"},
+		{ssl + "ssl.truststore.location=" + secrets, "not JKS, PKCS12 or PEM"},
+		{ssl + "ssl.keystore.type=PKCS11", "ssl.keystore.type"},
+		{ssl + "ssl.crl.location=a", "ssl.crl.location"},
+		{ssl + "ssl.engine.factory.class=a.B", "ssl.engine.factory.class"},
+		{ssl + "ssl.enabled.protocols=TLSv1.1", "ssl.enabled.protocols"},
+		{ssl + "ssl.cipher.suites=HIGH", "ssl.cipher.suites"},
+		{ssl + "ssl.keystore.key=hunter2", "needs its certificate"},
+		{ssl + "ssl.ca.pem=a\nssl.ca.location=b", "keep one"},
+		{sasl + "sasl.mechanism=NTLM", "sasl.mechanism"},
+		{sasl + "sasl.login.callback.handler.class=a.Mine", `sasl.login.callback.handler.class: kgroups cannot run the Java class "a.Mine"`},
+		{sasl + "sasl.oauthbearer.assertion.file=a", "sasl.oauthbearer.assertion.file"},
+		{sasl + "sasl.jaas.config=a.Mine required;", `"a.Mine"`},
+		{sasl + "sasl.jaas.config=a.ScramLoginModule required;", "set sasl.mechanism"},
+		{sasl + "sasl.username=a\nsasl.password=hunter2", "no SASL mechanism"},
+		{sasl + "sasl.mechanism=OAUTHBEARER\nsasl.oauthbearer.token.endpoint.url=https://a:hunter2@b.test", "without a user and password"},
+		{jaas + `password="hunter2"`, "semicolon"},
+		{jaas + `password="a"hunter2"b";`, "option 3"},
+		{jaas + `password="hunter2;`, "not closed"},
+		{jaas + `password=a;hunter2;`, "follows the semicolon"},
+		{jaas + ";", "KGROUPS_PASSWORD"},
+		{jaas + `password="${file:/a:b}";`, "add file to config.providers"},
+		{jaas + `password="${p:` + secrets + `:other}";` + files, `has no key "other"`},
+		{jaas + `password="${p:` + secrets + `:key}";` + files + "config.providers.p.param.allowed.paths=/nowhere", "allowed.paths"},
+		{jaas + `password="${p:UNSET_NAME}";` + env, "is not set"},
+		{jaas + `password="${p:SOME_SECRET}";` + env + "config.providers.p.param.allowlist.pattern=SOME", "allowlist.pattern"},
+		{jaas + `password="${p:a}";` + "\nconfig.providers=p\nconfig.providers.p.class=a.Vault", "config.providers.p.class"},
 	} {
-		_, err := load(Settings{CommandConfig: save(t, text)}, Secrets{})
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
-			t.Errorf("%q: got %v, want %q", text, err, want)
+		_, err := load(Settings{CommandConfig: save(t, test.text)}, Secrets{})
+		if err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q: got %v, want %q", test.text, err, test.want)
 		}
 	}
 }
