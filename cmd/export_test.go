@@ -31,6 +31,10 @@ func TestPartialExportSaysSoAndCannotPassForWhole(t *testing.T) {
 	}
 }
 
+func TestExportNamesAChosenTopicThatDoesNotExist(t *testing.T) {
+	startWritable(t).kgroups("export", "billing", "-t", "orders", "-t", "ordres").wantExit(0).wantStderr(`the topic "ordres" does not exist`)
+}
+
 func TestFilesNeedNoCluster(t *testing.T) {
 	kgroupsReading(t, `{"orders":{"0":5}}`, "export", "job", "--store", "-", "-o", "csv").wantExit(0).wantLines("job,orders,0,5")
 	kgroupsReading(t, "a,orders,0,5\nb,orders,0,5", "list", "--store", "-").wantExit(0).wantLines("a", "b")

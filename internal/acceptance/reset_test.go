@@ -245,10 +245,11 @@ func TestSnapshotKnowsItsTopicAndCluster(t *testing.T) {
 		t.Fatal(err)
 	}
 	kafkatest.Eventually(t, "the commits go with their topic", func() error {
-		if left := heldCommits(t, c, group); len(left) > 0 {
+		left, err := c.Admin.FetchOffsets(t.Context(), group) // It fails while the topic is half gone.
+		if err == nil && len(left) > 0 {
 			return fmt.Errorf("%v", left)
 		}
-		return nil
+		return err
 	})
 	fresh := kafkatest.Connect(t, c.Addr()) // The shared client remembers the old topic's id.
 	fresh.CreateTopics(t, 1, topic)

@@ -14,18 +14,19 @@ import (
 // The broker leaves a denied topic's commits out without an error, and only
 // metadata tells that from having none.
 func (c *Client) explainAbsence(ctx context.Context, snapshot *offsets.Snapshot, named []string) error {
-	if len(named) == 0 || ctx.Err() != nil { // A read that ran out of time says so on its rows.
-		return nil
-	}
 	absent := filter(named, func(topic string) bool {
 		return !slices.ContainsFunc(snapshot.Groups, func(group offsets.Group) bool {
 			_, found := slices.BinarySearchFunc(group.Commits, topic, func(c offsets.Commit, topic string) int { return strings.Compare(c.Topic, topic) })
 			return found
 		})
 	})
+	if len(absent) == 0 {
+		return nil
+	}
 	topics, err := c.fetchTopics(ctx, absent)
-	if err != nil {
-		return err
+	if err != nil { // What was read still stands.
+		snapshot.Gaps = append(snapshot.Gaps, fmt.Errorf("cannot tell whether commits in topic %q are hidden by an ACL: %w", absent[0], err))
+		return nil
 	}
 	var denials []error
 	for _, name := range absent {
