@@ -22,7 +22,7 @@ type Location struct {
 func LocateOffline(groups []string, partitions int32) []Location {
 	locations := make([]Location, len(groups))
 	for i, group := range groups {
-		locations[i] = Location{Group: group, LogPartition: offsetlog.PartitionOf(group, partitions)}
+		locations[i] = Location{Group: group, LogPartition: offsets.LogPartition(group, partitions)}
 	}
 	return locations
 }

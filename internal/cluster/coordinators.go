@@ -65,18 +65,18 @@ func (c *Client) lookUp(ctx context.Context, groups []string, owners []owner, pe
 	for from := 0; from < len(groups); from += perRequest {
 		to := min(from+perRequest, len(groups))
 		requests.Go(func() error {
-			c.lookUpBatch(ctx, groups[from:to], owners[from:to])
+			c.lookUpBatch(ctx, anyBroker{c}, groups[from:to], owners[from:to])
 			return nil
 		})
 	}
 	_ = requests.Wait() // Errors travel with their groups.
 }
 
-func (c *Client) lookUpBatch(ctx context.Context, groups []string, owners []owner) {
+func (c *Client) lookUpBatch(ctx context.Context, broker kmsg.Requestor, groups []string, owners []owner) {
 	// Both forms are filled in, since the version is settled only on sending.
 	request := kmsg.NewPtrFindCoordinatorRequest()
 	request.CoordinatorKey, request.CoordinatorKeys = groups[0], groups
-	response, err := request.RequestWith(ctx, anyBroker{c})
+	response, err := request.RequestWith(ctx, broker)
 	for i := range owners {
 		if owners[i].err = err; err == nil {
 			owners[i].err = errUnanswered

@@ -28,7 +28,7 @@ func (c *Client) listGroups(ctx context.Context) (listings []listing, gaps []err
 		listings = make([]listing, len(brokers))
 		var wg sync.WaitGroup
 		for i, broker := range brokers {
-			wg.Go(func() { listings[i] = c.listBroker(ctx, broker) })
+			wg.Go(func() { listings[i] = c.confirm(ctx, c.listBroker(ctx, broker)) })
 		}
 		wg.Wait()
 		gaps = listingGaps(listings)
@@ -45,17 +45,15 @@ func (c *Client) listGroups(ctx context.Context) (listings []listing, gaps []err
 func (c *Client) listBroker(ctx context.Context, broker offsets.Broker) listing {
 	result := listing{broker: broker}
 	l := c.linkTo(broker)
-	var view sync.WaitGroup
+	// A broker's metadata changes before it drops any group, so the view must come last.
 	var viewErr error
-	view.Go(func() {
-		var response *kmsg.MetadataResponse
-		response, viewErr = metadataRequest([]string{OffsetsTopic}).RequestWith(ctx, l)
-		if viewErr == nil && len(response.Topics) == 1 && response.Topics[0].ErrorCode == 0 {
-			result.leaders = topicOf(&response.Topics[0]).Leaders
+	response, err := requestThen[*kmsg.ListGroupsResponse](ctx, l, kmsg.NewPtrListGroupsRequest(), func() {
+		var view *kmsg.MetadataResponse
+		view, viewErr = metadataRequest([]string{OffsetsTopic}).RequestWith(ctx, l)
+		if viewErr == nil && len(view.Topics) == 1 && view.Topics[0].ErrorCode == 0 {
+			result.leaders = topicOf(&view.Topics[0]).Leaders
 		}
 	})
-	response, err := kmsg.NewPtrListGroupsRequest().RequestWith(ctx, l)
-	view.Wait()
 	switch {
 	case err != nil:
 		result.err = err

@@ -34,6 +34,20 @@ func TestListingGaps(t *testing.T) {
 	}
 }
 
+func TestEachSilentPartitionGetsOneProbe(t *testing.T) {
+	for count := int32(1); count <= 130; count++ {
+		l := listing{leaders: make([]int32, count), groups: []kmsg.ListGroupsResponseGroup{{Group: "billing"}}}
+		names := append(l.probeNames(), "billing")
+		partitions := map[int32]bool{}
+		for _, name := range names {
+			partitions[offsets.LogPartition(name, count)] = true
+		}
+		if len(names) != int(count) || len(partitions) != int(count) {
+			t.Fatalf("%d partitions got the probes %q", count, names)
+		}
+	}
+}
+
 func FuzzClassicMember(f *testing.F) {
 	assignment := kmsg.ConsumerMemberAssignment{Topics: []kmsg.ConsumerMemberAssignmentTopic{{Topic: "t", Partitions: []int32{1, 0, 1}}}}
 	f.Add((&kmsg.ConsumerMemberMetadata{Version: 3, Topics: []string{"t"}}).AppendTo(nil), assignment.AppendTo(nil))

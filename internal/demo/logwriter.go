@@ -9,7 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kgroups/kgroups/internal/cluster"
-	"github.com/kgroups/kgroups/internal/offsetlog"
 	"github.com/kgroups/kgroups/internal/offsets"
 )
 
@@ -22,7 +21,7 @@ type logWriter struct {
 
 func (w *logWriter) add(group string, at time.Time, key, value []byte) {
 	w.records = append(w.records, &kgo.Record{
-		Topic: cluster.OffsetsTopic, Partition: offsetlog.PartitionOf(group, logPartitions), Timestamp: at, Key: key, Value: value,
+		Topic: cluster.OffsetsTopic, Partition: offsets.LogPartition(group, logPartitions), Timestamp: at, Key: key, Value: value,
 	})
 }
 

@@ -6,23 +6,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"unicode/utf16"
 
 	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/offsets"
 	"github.com/kgroups/kgroups/internal/segment"
 )
-
-// PartitionOf is the partition of the offsets log that holds a group. Kafka
-// takes Java's hash of the name, over UTF-16 code units.
-func PartitionOf(group string, partitions int32) int32 {
-	var hash int32
-	for _, unit := range utf16.Encode([]rune(group)) {
-		hash = 31*hash + int32(unit)
-	}
-	// The lowest int32 has no opposite, and counts as 0.
-	return max(max(hash, -hash), 0) % partitions
-}
 
 // PartitionCount asks a cluster how many partitions its offsets log has.
 func PartitionCount(ctx context.Context, client *cluster.Client) (int32, error) {
@@ -95,7 +83,7 @@ func partitionsOf(groups offsets.Choice, count int32) (numbers []int32) {
 		return nil
 	}
 	for _, name := range groups.Names {
-		numbers = append(numbers, PartitionOf(name, count))
+		numbers = append(numbers, offsets.LogPartition(name, count))
 	}
 	slices.Sort(numbers)
 	return slices.Compact(numbers)
