@@ -96,6 +96,8 @@ func configureTLS(config *driver.Config, options map[string]string) (err error) 
 		return nil
 	case chosen == "true" || chosen == "skip-verify":
 		config.TLS = &tls.Config{InsecureSkipVerify: chosen == "skip-verify"} //nolint:gosec // The address asks for it.
+		// Accounts of LDAP, PAM or IAM need the password itself. Only a server that has proved its name gets it so.
+		config.AllowCleartextPasswords = chosen == "true"
 		return loadCertificates(config.TLS, options)
 	}
 	return errors.New("tls is one of true, skip-verify, preferred and false")
@@ -180,6 +182,8 @@ func (s *Store) explain(err error) error {
 		case errDatabaseDenied, errTableDenied, errColumnDenied:
 			err = fmt.Errorf("%w: %w", offsets.ErrDenied, err)
 		}
+	case errors.Is(err, driver.ErrCleartextPassword):
+		err = errors.New("the server asks for the password in clear text, which is sent only over checked TLS; add &tls=true or &tls_ca=FILE to the address")
 	case errors.As(err, &certificate):
 		err = fmt.Errorf("%w; use the host name in the server's certificate, and give its CA with tls_ca=FILE", err)
 	case errors.Is(err, driver.ErrInvalidConn), errors.Is(err, context.DeadlineExceeded):

@@ -1,0 +1,56 @@
+package mysql
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// askForClearPassword plays a server without TLS whose account needs the
+// password itself. It returns all that the client says.
+func askForClearPassword(listener net.Listener) []byte {
+	conn, err := listener.Accept()
+	if err != nil {
+		return nil
+	}
+	defer conn.Close()
+	send := func(sequence byte, body string) {
+		_, _ = conn.Write(append([]byte{byte(len(body)), 0, 0, sequence}, body...))
+	}
+	const protocol41, pluginAuth = "\x01\x82", "\x08\x00"
+	send(0, "\x0a8.0.0\x00"+"\x01\x00\x00\x00"+"12345678\x00"+protocol41+"\x2d\x02\x00"+pluginAuth+"\x15"+strings.Repeat("\x00", 10)+
+		"123456789012\x00mysql_native_password\x00")
+	login := make([]byte, 4096)
+	size, _ := conn.Read(login)
+	send(2, "\xfemysql_clear_password\x00")
+	rest, _ := io.ReadAll(conn)
+	return append(login[:size], rest...)
+}
+
+func TestPasswordIsNeverSentUnencrypted(t *testing.T) {
+	for options, cause := range map[string]string{"": "add &tls=true", "&tls=false": "add &tls=true", "&tls=true": "TLS"} {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		heard := make(chan []byte)
+		go func() { heard <- askForClearPassword(listener) }()
+		store, err := Open("mysql://etl:hunter2@"+listener.Addr().String()+"/jobs?table=t"+options, 30*time.Second)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := store.Read(t.Context(), offsets.Query{}); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%q: got %v, want an error about %q", options, err, cause)
+		}
+		store.Close()
+		listener.Close()
+		if bytes.Contains(<-heard, []byte("hunter2")) {
+			t.Errorf("%q: the server heard the password", options)
+		}
+	}
+}
