@@ -23,9 +23,10 @@ type column struct {
 }
 
 // automatic reports whether the server works out the column's value itself.
+// MySQL's DEFAULT_GENERATED does not count: the job may store anything there.
 func (c column) automatic() bool {
 	extra := strings.ToLower(c.extra)
-	return strings.Contains(extra, "auto_increment") || strings.Contains(extra, "generated") || c.followsUpdates() ||
+	return strings.Contains(extra, "auto_increment") || strings.Contains(extra, " generated") || c.followsUpdates() ||
 		strings.HasPrefix(strings.ToLower(c.fallback.String), "current_timestamp")
 }
 

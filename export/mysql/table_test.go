@@ -79,3 +79,13 @@ func TestPackKeepsOrderAndLimit(t *testing.T) {
 		}
 	})
 }
+
+func TestAColumnWithADefaultExpressionIsTheJobs(t *testing.T) {
+	for extra, want := range map[string]bool{
+		"DEFAULT_GENERATED": false, "VIRTUAL GENERATED": true, "STORED GENERATED": true, "DEFAULT_GENERATED on update CURRENT_TIMESTAMP": true,
+	} {
+		if got := (column{extra: extra}).automatic(); got != want {
+			t.Errorf("%s: automatic is %v", extra, got)
+		}
+	}
+}
