@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/go-zookeeper/zk"
 
@@ -23,6 +24,31 @@ func (s *Store) Check(ctx context.Context, edits []offsets.Edit) error {
 	for i, m := range multis {
 		if m.err != nil {
 			return fmt.Errorf("group %q: %w", edits[i].Group, m.err)
+		}
+	}
+	return s.checkRemovedACLs(ctx, multis)
+}
+
+// checkRemovedACLs finds a node that undo would bring back more open, or closed
+// to its job, since a new node takes its parent's ACL.
+func (s *Store) checkRemovedACLs(ctx context.Context, multis []*multi) error {
+	var removed []string
+	nodes := map[string]bool{}
+	for _, m := range multis {
+		for _, op := range m.ops {
+			if removal, ok := op.(*zk.DeleteRequest); ok {
+				removed = append(removed, removal.Path)
+				nodes[removal.Path], nodes[parentOf(removal.Path)] = true, true
+			}
+		}
+	}
+	acls, err := askAll(ctx, s.session, nodes, s.session.conn.GetACL)
+	if err != nil {
+		return fmt.Errorf("%s: %w", s.url, err)
+	}
+	for _, path := range removed {
+		if acls[path].exists && !slices.Equal(acls[path].value, acls[parentOf(path)].value) {
+			return fmt.Errorf("%w: %s has an ACL of its own, and a backup keeps only the offset", offsets.ErrLossy, path)
 		}
 	}
 	return nil
