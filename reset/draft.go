@@ -138,6 +138,8 @@ func (d *draft) startRow(group *offsets.GroupPlan, commit offsets.Commit) offset
 // kept is the part of a position that a write to this group can set.
 func (d *draft) kept(group *offsets.GroupPlan, position offsets.Position) offsets.Position {
 	switch {
+	case position.Placeholder && !d.inKafka():
+		return position
 	case !position.Committed():
 		return offsets.NoCommit()
 	case d.traits.OffsetsOnly || group.Type == offsets.Share:
@@ -235,23 +237,8 @@ func (d *draft) storeEdits() []offsets.Edit {
 		if e.Type == offsets.Share {
 			edits[i].Emptied = e.emptied(d.current.Group(e.Name))
 		}
-		if e.Delete && !d.inKafka() {
-			edits[i].Changes = append(edits[i].Changes, placeholders(d.current.Group(e.Name))...)
-		}
 	}
 	return edits
-}
-
-// placeholders removes the negative values that jobs store for "no commit".
-// They are no rows of the plan, but the group exists until they are gone.
-func placeholders(group *offsets.Group) []offsets.Change {
-	var changes []offsets.Change
-	for _, commit := range group.Commits {
-		if !commit.Committed() && commit.Err == nil {
-			changes = append(changes, offsets.Change{TopicPartition: commit.TopicPartition, Old: commit.Position, New: offsets.NoCommit()})
-		}
-	}
-	return changes
 }
 
 // emptied lists the topics from which the edit removes a group's last commits.

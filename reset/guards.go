@@ -108,7 +108,7 @@ func (e edit) disturbs(group *offsets.Group) bool {
 			read[tp.Topic] = true
 		}
 	}
-	return slices.ContainsFunc(e.rows, func(row *offsets.PlanRow) bool { return row.New.Committed() || read[row.Topic] })
+	return slices.ContainsFunc(e.rows, func(row *offsets.PlanRow) bool { return row.New.Stored() || read[row.Topic] })
 }
 
 func spellMembers(group *offsets.Group) string {

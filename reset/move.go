@@ -58,7 +58,7 @@ func (s Strategy) aim(groupType offsets.GroupType, row *offsets.PlanRow, log *cl
 	switch {
 	case s.Rule == ToCurrent && committed && groupType == offsets.Share:
 		markDone(row) // Setting a start offset forgets what was acknowledged after it.
-	case s.Rule == ToCurrent && committed:
+	case s.Rule == ToCurrent && row.Old.Stored():
 		row.New = row.Old
 	case s.Rule == ShiftBy && groupType == offsets.Share:
 		return errShiftShare
@@ -173,18 +173,19 @@ func (m Move) startRows(ctx context.Context, d *draft) error {
 }
 
 // startCommittedRows starts a row for each commit in the scope. Groups that have
-// none are left out, unless keepEmpty is set.
+// none are left out, unless keepEmpty is set. The deletes take placeholders too.
 func (d *draft) startCommittedRows(ctx context.Context, scope offsets.Scope, keepEmpty bool) error {
 	if err := d.requireGroups(ctx); err != nil {
 		return err
 	}
+	deletes := d.plan.Action != offsets.ActionReset
 	for i := range d.current.Groups {
 		group := &d.current.Groups[i]
 		plan := d.startGroup(group, "")
 		if plan.Err == nil {
 			plan.Rows = make([]offsets.PlanRow, 0, len(group.Commits))
 			for _, commit := range group.Commits {
-				if (commit.Committed() || commit.Err != nil) && scope.Keeps(commit.TopicPartition) {
+				if (commit.Committed() || commit.Placeholder && deletes || commit.Err != nil) && scope.Keeps(commit.TopicPartition) {
 					plan.Rows = append(plan.Rows, d.startRow(&plan, commit))
 				}
 			}

@@ -111,6 +111,10 @@ func notesCell(l *line) format.Value {
 	case l.Err != nil, l.Notes&offsets.NoteDone != 0:
 	case l.Group.Delete:
 		fate = "group deleted"
+	case l.New.Placeholder:
+		fate = "stored as " + spellOffset(l.New)
+	case l.Old.Placeholder && l.New.Committed():
+		fate = "replaces " + spellOffset(l.Old)
 	case !l.New.Committed():
 		fate = "commit removed"
 	case l.Group.Create:

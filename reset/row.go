@@ -71,7 +71,7 @@ func rowName(group *offsets.GroupPlan, row *offsets.PlanRow) string {
 }
 
 func spellOffset(position offsets.Position) string {
-	if !position.Committed() {
+	if !position.Stored() {
 		return "no commit"
 	}
 	return fmt.Sprint(position.Offset)
@@ -79,7 +79,7 @@ func spellOffset(position offsets.Position) string {
 
 // spellDifference says how what a row holds differs from what it should.
 func spellDifference(held, expected offsets.Position) string {
-	if held.Offset == expected.Offset {
+	if held.SameOffset(expected) {
 		return fmt.Sprintf("holds %d with other metadata or another leader epoch", held.Offset)
 	}
 	return fmt.Sprintf("holds %s instead of %s", spellOffset(held), spellOffset(expected))

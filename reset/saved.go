@@ -177,7 +177,7 @@ func (r replay) planGroup(ctx context.Context, d *draft, group, saved *offsets.G
 }
 
 func (r replay) planCreation(ctx context.Context, d *draft, group, saved *offsets.GroupPlan) {
-	group.Create = slices.ContainsFunc(group.Rows, func(row offsets.PlanRow) bool { return row.Err == nil && row.New.Committed() })
+	group.Create = slices.ContainsFunc(group.Rows, func(row offsets.PlanRow) bool { return row.Err == nil && row.New.Stored() })
 	reviewed := saved.Create && !slices.ContainsFunc(r.Plan.Blockers, func(b offsets.Blocker) bool { return b.Guard == offsets.GuardNewGroup })
 	switch {
 	case group.Create && !r.exact && !reviewed:
@@ -195,7 +195,7 @@ func (r replay) planDeletion(d *draft, group *offsets.GroupPlan) {
 	known := group.Rows
 	for _, commit := range d.current.Group(group.Name).Commits {
 		_, planned := slices.BinarySearchFunc(known, commit.TopicPartition, offsets.PlanRow.Compare)
-		if planned || !commit.Committed() && commit.Err == nil {
+		if planned || !commit.Stored() && commit.Err == nil {
 			continue
 		}
 		if r.Plan.Action == offsets.ActionUndo {
@@ -224,7 +224,7 @@ func (r replay) planRow(d *draft, group *offsets.GroupPlan, row, saved *offsets.
 		return nil //nolint:nilerr // The error stays on its row.
 	}
 	expected := d.kept(group, saved.Old)
-	untouched := row.Old.Offset == expected.Offset && row.Old.Metadata == expected.Metadata
+	untouched := row.Old.SameOffset(expected) && row.Old.Metadata == expected.Metadata
 	row.New = d.kept(group, saved.New)
 	// Without topic ids, a commit that is not as it was left is the one sign of a new topic.
 	sameLog := sameCluster && saved.TopicID == row.TopicID && (row.TopicID.Known() || untouched)
@@ -236,7 +236,7 @@ func (r replay) planRow(d *draft, group *offsets.GroupPlan, row, saved *offsets.
 	}
 	// A share group starts over even when it is set to the start offset that it has.
 	restarts := group.Type == offsets.Share && saved.Old == saved.New && saved.New.Committed() && saved.Notes&offsets.NoteDone == 0
-	arrived := !untouched && row.Old.Offset == row.New.Offset && !d.job.Force
+	arrived := !untouched && row.Old.SameOffset(row.New) && !d.job.Force
 	switch {
 	case row.Old == row.New && d.mayHide(group, saved):
 		row.Notes |= offsets.NoteInDoubt

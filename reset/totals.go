@@ -41,9 +41,9 @@ func (t *Totals) add(row *offsets.PlanRow) {
 		t.Failed++
 	case row.Notes&offsets.NoteDone != 0:
 		t.Done++
-	case !row.New.Committed():
+	case !row.New.Stored():
 		t.Removed++
-	case !row.Old.Committed():
+	case !row.Old.Stored():
 		t.Added++
 	case row.Old == row.New:
 		t.Kept++

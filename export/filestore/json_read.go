@@ -269,7 +269,7 @@ func (s *Store) parseKey(f *keyFields, at int) (row, error) {
 
 // positionFields are the members that make up one position.
 type positionFields struct {
-	offset, epoch, metadata gjson.Result
+	offset, epoch, metadata, placeholder gjson.Result
 }
 
 func (f *positionFields) take(name string, value gjson.Result) {
@@ -280,6 +280,8 @@ func (f *positionFields) take(name string, value gjson.Result) {
 		f.epoch = value
 	case "metadata":
 		f.metadata = value
+	case "placeholder":
+		f.placeholder = value
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -144,7 +145,7 @@ func (s *Store) addChange(groups map[string]*offsets.GroupPlan, item gjson.Resul
 	if err := cmp.Or(keyErr, oldErr, newErr); err != nil {
 		return s.errorAt(item.Index, "%w", err)
 	}
-	if old.Offset == target.Offset && !after.epoch.Exists() && !after.metadata.Exists() {
+	if old.SameOffset(target) && !after.epoch.Exists() && !after.metadata.Exists() {
 		target = old
 	}
 	group := groups[parsed.group]
@@ -156,7 +157,7 @@ func (s *Store) addChange(groups map[string]*offsets.GroupPlan, item gjson.Resul
 	group.Rows = append(group.Rows, offsets.PlanRow{Change: change, TopicID: parsed.TopicID, Notes: notes})
 	parsed.Position = target
 	if !target.Committed() {
-		parsed.Err = failure
+		parsed.Position, parsed.Err = offsets.NoCommit(), failure
 	}
 	return s.add(parsed)
 }
@@ -167,10 +168,16 @@ func (f *positionFields) parseNullable(what string) (offsets.Position, error) {
 	switch {
 	case !f.offset.Exists():
 		return offsets.NoCommit(), fmt.Errorf("the %s is missing; write null for no commit", what)
-	case f.offset.Type == gjson.Null:
+	case f.offset.Type != gjson.Null:
+		return f.parse(what)
+	case f.placeholder.Type == gjson.Null:
 		return offsets.NoCommit(), nil
 	}
-	return f.parse(what)
+	stored, err := strconv.ParseInt(f.placeholder.Raw, 10, 64)
+	if err != nil || stored >= 0 {
+		return offsets.NoCommit(), fmt.Errorf("the placeholder %s is not a negative number; write null for none", excerpt(f.placeholder.Raw))
+	}
+	return offsets.Holding(stored), nil
 }
 
 func savedError(value gjson.Result) error {

@@ -27,9 +27,11 @@ func PlanColumns() []format.Column[PlanLine] {
 		{Key: "old_offset", Value: func(l *PlanLine) format.Value { return format.IntOrNull(l.Old.Offset) }},
 		{Key: "old_leader_epoch", Value: func(l *PlanLine) format.Value { return format.IntOrNull(l.Old.LeaderEpoch) }},
 		{Key: "old_metadata", Value: func(l *PlanLine) format.Value { return metadata(l.Old) }},
+		{Key: "old_placeholder", Value: func(l *PlanLine) format.Value { return placeholder(l.Old) }},
 		{Key: "new_offset", Value: func(l *PlanLine) format.Value { return format.IntOrNull(l.New.Offset) }},
 		{Key: "new_leader_epoch", Value: func(l *PlanLine) format.Value { return format.IntOrNull(l.New.LeaderEpoch) }},
 		{Key: "new_metadata", Value: func(l *PlanLine) format.Value { return metadata(l.New) }},
+		{Key: "new_placeholder", Value: func(l *PlanLine) format.Value { return placeholder(l.New) }},
 		{Key: "requested_offset", Value: (*PlanLine).requested},
 		{Key: "replayed", Value: (*PlanLine).Replayed},
 		{Key: "skipped", Value: (*PlanLine).Skipped},
@@ -43,6 +45,13 @@ func metadata(position offsets.Position) format.Value {
 		return format.Null()
 	}
 	return format.Text(position.Metadata)
+}
+
+func placeholder(position offsets.Position) format.Value {
+	if !position.Placeholder {
+		return format.Null()
+	}
+	return format.Int(position.Offset)
 }
 
 func (l *PlanLine) requested() format.Value {

@@ -60,7 +60,7 @@ func (s *Store) Check(ctx context.Context, edits []offsets.Edit) error {
 		return errOneGroup
 	}
 	reshapes := func(edit offsets.Edit) bool {
-		return slices.ContainsFunc(edit.Changes, func(c offsets.Change) bool { return !c.Old.Committed() || !c.New.Committed() })
+		return slices.ContainsFunc(edit.Changes, func(c offsets.Change) bool { return !c.Old.Stored() || !c.New.Stored() })
 	}
 	if len(s.table.jobColumns()) == 0 || !slices.ContainsFunc(edits, reshapes) {
 		return nil
@@ -79,11 +79,11 @@ func (t *table) checkOtherColumns(now *contents, edits []offsets.Edit) (lossy er
 	for _, edit := range edits {
 		for _, change := range edit.Changes {
 			r, exists := now.get(t.key(edit.Group, change.TopicPartition))
-			if !exists && change.New.Committed() && len(required) > 0 {
+			if !exists && change.New.Stored() && len(required) > 0 {
 				return fmt.Errorf("%s has no row, and a new one needs a value for %s; insert it by hand, or leave it out with --topic",
 					change.TopicPartition, columnNames(required))
 			}
-			if lossy == nil && r.holdsMore && !change.New.Committed() {
+			if lossy == nil && r.holdsMore && !change.New.Stored() {
 				lossy = fmt.Errorf("%w: the row of %s also holds %s, and a backup keeps only the offset",
 					offsets.ErrLossy, change.TopicPartition, columnNames(t.jobColumns()))
 			}
@@ -174,14 +174,14 @@ func (w *topicWrite) add(rows *contents, key rowKey, change offsets.Change) erro
 		return err
 	}
 	switch {
-	case change.New.Committed() && exists:
+	case change.New.Stored() && exists:
 		w.updates = append(w.updates, cell{r.partition, change.New.Offset})
-	case change.New.Committed():
+	case change.New.Stored():
 		w.inserts = append(w.inserts, cell{strconv.Itoa(int(key.Partition)), change.New.Offset})
 	case exists:
 		w.deletes = append(w.deletes, cell{partition: r.partition})
 	}
-	if r.Offset = change.New.Offset; r.Committed() {
+	if r.Position = change.New; r.Stored() {
 		rows.rows[key] = r
 	} else {
 		delete(rows.rows, key)
@@ -199,7 +199,7 @@ func (t *table) verify(ctx context.Context, tx *sql.Tx, want *contents, edits []
 	for _, side := range []*contents{want, got} {
 		for key := range side.rows {
 			wanted, _ := want.get(key)
-			if stored, _ := got.get(key); stored.Offset != wanted.Offset {
+			if stored, _ := got.get(key); !stored.SameOffset(wanted.Position) {
 				return fmt.Errorf("the table did not store %s of group %q as it was written; check its triggers and column types", key.TopicPartition, key.group)
 			}
 		}

@@ -125,7 +125,7 @@ func (v *survey) emptiable(edit *offsets.Edit) map[string]bool {
 	}
 	top := v.layout.root + "/" + edit.Group
 	for _, change := range edit.Changes {
-		if !change.New.Committed() {
+		if !change.New.Stored() {
 			dirs[top+"/offsets/"+change.Topic] = true
 		}
 	}
@@ -169,9 +169,9 @@ func (v *survey) fill(m *multi, edit *offsets.Edit) error {
 			return err
 		}
 		switch {
-		case change.New.Committed() && now.exists:
+		case change.New.Stored() && now.exists:
 			m.set(path, data, now.version)
-		case change.New.Committed():
+		case change.New.Stored():
 			acl, err := v.ensure(m, edit.Group, parentOf(path), created)
 			if err != nil {
 				return err

@@ -226,14 +226,36 @@ func TestStoreWriteWatchesForARunningJob(t *testing.T) {
 	})
 }
 
-func TestStoreNegativeValueIsNoCommit(t *testing.T) {
+func TestStoreNegativeValueIsNoCommitAndUndoPutsItBack(t *testing.T) {
 	onEachJobStore(t, func(t *testing.T, store jobStore) {
 		s := jobScene(t, store)
 		store.commit(s.group, s.topic, -1, -2)
 		s.wantOffsets(-1, -1, 4)
-		s.execute(0, "reset", s.group, "-t", s.topic+":0", "--to-latest")
-		s.wantOffsets(10, -1, 4)
-		s.execute(0, "delete", s.group)
+		before := holding(s.group, s.topic, -1, -2, 4)
+		for _, test := range []struct {
+			write []string
+			after map[string]string
+		}{
+			{[]string{"reset", s.group, "-t", s.topic, "--to-latest"}, holding(s.group, s.topic, 10, 10, 10)},
+			{[]string{"reset", s.group, "-t", s.topic, "--to-current"}, before},
+			{[]string{"delete-offsets", s.group, "-t", s.topic + ":1,2"}, holding(s.group, s.topic, -1)},
+			{[]string{"delete", s.group}, nil},
+		} {
+			backup, _ := s.execute(0, test.write...)
+			store.wantHeld(t, test.after)
+			s.execute(0, "undo", backup)
+			store.wantHeld(t, before)
+		}
+
+		// A group of placeholders alone comes back, and so does the undo's own write.
+		store.commit(s.group, s.topic, -1, -2, -1)
+		deleted, _ := s.execute(0, "delete", s.group)
+		undone, _ := s.execute(0, "undo", deleted)
+		store.wantHeld(t, holding(s.group, s.topic, -1, -2, -1))
+		store.commit(s.group, s.topic, -2)
+		_, refused := s.execute(4, "undo", undone)
+		wantMention(t, refused.Stderr, "holds -2 instead of -1")
+		s.execute(0, "undo", undone, "--force")
 		store.wantHeld(t)
 	})
 }

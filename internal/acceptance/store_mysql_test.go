@@ -56,6 +56,14 @@ func TestMySQLWriteChangesOnlyTheOffsetOfExactlyTheNamedRows(t *testing.T) {
 	s.wantRows("SELECT id FROM $table", "1", "3", "4", "5")
 }
 
+func TestMySQLUndoKeepsTheRowOfANegativeValue(t *testing.T) {
+	s := newTableScene(t, "(groupid VARCHAR(99), topic VARCHAR(99), part INT, off BIGINT, note TEXT NOT NULL)", "('billing',$topic,0,-1,'a'), ('billing',$topic,1,-2,'b')")
+	backup, _ := s.execute(0, "reset", s.group, "-t", s.topic+":0,1", "--to-latest")
+	wantMention(t, s.on(0, "undo", backup, "-o", "wide").Stdout, "stored as -1", "stored as -2")
+	s.execute(0, "undo", backup)
+	s.wantRows("SELECT off, note FROM $table", "-1|a", "-2|b")
+}
+
 func TestMySQLTableWithoutAGroupColumn(t *testing.T) {
 	s := newTableScene(t, "(topic VARCHAR(99), part VARCHAR(9), off VARCHAR(20))", "($topic,'00','2'), ($topic,'1','3')")
 	wantStored(t, s.on(0, "list").Stdout, s.table+"\n")

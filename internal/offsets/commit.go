@@ -56,11 +56,22 @@ func ParseTopicID(text string) (TopicID, error) {
 type Position struct {
 	Offset      int64 // the next offset to read
 	LeaderEpoch int32
-	Metadata    string
+
+	// Placeholder is set when a store outside Kafka holds the negative Offset,
+	// as jobs do for "latest" and "earliest". It is no commit, but undo must
+	// put it back.
+	Placeholder bool
+
+	Metadata string
 }
 
 // At is a position with no epoch and no metadata.
 func At(offset int64) Position { return Position{Offset: offset, LeaderEpoch: None} }
+
+// Holding is the position of a row or node that holds a number, even a negative one.
+func Holding(number int64) Position {
+	return Position{Offset: number, LeaderEpoch: None, Placeholder: number < 0}
+}
 
 // NoCommit is the position of a partition that has no commit.
 func NoCommit() Position { return At(None) }
@@ -68,6 +79,14 @@ func NoCommit() Position { return At(None) }
 // Committed reports whether there is a commit. Brokers store negative offsets,
 // and consumers treat them as none.
 func (p Position) Committed() bool { return p.Offset >= 0 }
+
+// Stored reports whether there is a commit or a placeholder.
+func (p Position) Stored() bool { return p.Committed() || p.Placeholder }
+
+// SameOffset reports whether both store the same number, or both store none.
+func (p Position) SameOffset(other Position) bool {
+	return p.Offset == other.Offset && p.Placeholder == other.Placeholder
+}
 
 // Commit is a group's position in one partition.
 type Commit struct {

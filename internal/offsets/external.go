@@ -39,7 +39,7 @@ func ParseCommit(tp TopicPartition, text string) Commit {
 		err = fmt.Errorf("the stored value %.40q is not an offset; correct it in the store", text)
 		return Commit{TopicPartition: tp, Position: NoCommit(), Err: err}
 	}
-	return Commit{TopicPartition: tp, Position: At(offset)}
+	return Commit{TopicPartition: tp, Position: Holding(offset)}
 }
 
 // ParsePartition reads a partition number in its one plain spelling, so that
@@ -68,9 +68,9 @@ func (c *Change) Expect(now Commit) error {
 	switch {
 	case now.Err != nil:
 		return fmt.Errorf("%s: %w", c.TopicPartition, now.Err)
-	case max(now.Offset, None) == max(c.Old.Offset, None):
+	case now.SameOffset(c.Old):
 		return nil
-	case now.Committed():
+	case now.Stored():
 		return fmt.Errorf("%w: %s now holds %d; stop the job and plan again", ErrMoved, c.TopicPartition, now.Offset)
 	}
 	return fmt.Errorf("%w: %s now has no offset; stop the job and plan again", ErrMoved, c.TopicPartition)

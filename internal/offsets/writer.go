@@ -44,7 +44,7 @@ type Edit struct {
 	// Emptied are the topics in which a share group keeps no offset afterwards.
 	Emptied []string
 
-	// Delete removes the group itself. Changes then lists each of its commits,
+	// Delete removes the group itself. Changes then lists all that it stores,
 	// and Err reports a failure, since there may be no change to carry it.
 	Delete bool
 	Err    error
