@@ -88,6 +88,7 @@ func (a *app) check(ctx context.Context, args []string, f *checkFlags, limits de
 	if err := describe.PrintVerdict(a.output(f.output), verdict); err != nil {
 		return err
 	}
+	a.note(verdict.Report.Snapshot.Notes...)
 	a.warn(verdict.Report.Warnings()...)
 	failed := a.reportFailures(verdict.Report)
 	switch groups := len(verdict.Report.Groups); {

@@ -87,8 +87,9 @@ func (a *app) describe(ctx context.Context, args []string, f *describeFlags) err
 	request.TimeLag, request.Explain = f.timeLag, f.explain
 	options := f.printOptions()
 	report, err := a.readReport(ctx, &f.store, func(ctx context.Context, source describe.Source) (*describe.Report, error) {
-		options.Command = a.nextCommand(f.flags, source.Store)
-		return describe.Read(ctx, source, request)
+		report, err := describe.Read(ctx, source, request)
+		options.Command = a.nextCommand(f.flags, source.Store) // Only now is the cluster known.
+		return report, err
 	})
 	if err != nil {
 		return err
@@ -107,15 +108,16 @@ func (a *app) describe(ctx context.Context, args []string, f *describeFlags) err
 func (a *app) remark(out format.Output, report *describe.Report, options describe.PrintOptions) error {
 	a.note(report.Snapshot.Notes...)
 	a.note(report.TimeLagNotices()...)
-	switch {
-	case options.Explain && out.Kind.ForPeople():
-		return describe.PrintFindings(out, report, options)
-	case options.Explain && (out.Kind == format.JSONL || out.Kind == format.CSV):
+	var err error
+	switch explained := options.Explain && len(report.Groups) > 0; {
+	case explained && out.Kind.ForPeople():
+		err = describe.PrintFindings(out, report, options)
+	case explained && (out.Kind == format.JSONL || out.Kind == format.CSV):
 		// Flat rows have no place for it.
-		return describe.PrintFindings(format.NewOutput(a.Err, format.Table), report, options)
+		err = describe.PrintFindings(format.NewOutput(a.Err, format.Table), report, options)
 	case out.Kind.ForPeople():
 		a.note(report.Notices()...)
 	}
 	a.warn(report.Warnings()...)
-	return nil
+	return err
 }

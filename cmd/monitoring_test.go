@@ -60,6 +60,40 @@ func TestASuggestedCommandQuotesTheGroupAndNamesTheCluster(t *testing.T) {
 	f.kgroups("describe", "--all-groups", "--explain", "-o", "csv").wantStderr(want)
 }
 
+func TestASuggestedCommandNamesAClusterThatAVariableGave(t *testing.T) {
+	f := startFake(t)
+	f.topic("t", 5)
+	f.commit("g", "t", 1)
+	t.Setenv("KGROUPS_BOOTSTRAP_SERVER", f.Address())
+	kgroups(t, "describe", "g", "--explain", "-o", "csv").wantStderr("next: kgroups watch g --bootstrap-server=" + f.Address() + "\n")
+}
+
+func TestNoWriteIsSuggestedThatMustBeRefused(t *testing.T) {
+	t.Parallel()
+	f := startFake(t)
+	f.topic("t", 5, 5)
+	f.commit("g", "t", 9, 1)
+	f.join("g", owning("c", "t", 0))
+	f.kgroups("describe", "g", "--explain", "-o", "csv").wantStderr("next: kgroups reset g --topic t:0 ", "No member reads t:1", "next: kgroups describe g --members ")
+	f.kgroups("describe", "g", "--store", "group:g", "--explain", "-o", "csv").wantStderr("next: kgroups describe g --topic t:0 -o wide ")
+}
+
+func TestNothingGoesUnsaid(t *testing.T) {
+	t.Parallel()
+	f := startFake(t)
+	f.topic("t", 5)
+	f.commit("g", "t", 9)
+	if r := f.kgroups("describe", "g", "--explain", "--min-lag", "1").wantStderr("past the log end"); !strings.Contains(r.stdout, "(past-end)") {
+		t.Errorf("want the finding, but %v", r)
+	}
+	f.kgroups("describe", "--match", "nothing", "--explain").wantStderr("no group")
+	f.kgroups("watch", "g", "-t", "typo", "-n", "1").wantStderr(`"typo" does not exist`)
+	f.join("new", owning("c", "t", 0))
+	if r := f.kgroups("describe", "new", "-o", "prometheus").wantExit(0); strings.Contains(r.stdout, "_sum") {
+		t.Errorf("without a commit there is no sum, but %v", r)
+	}
+}
+
 func TestPrometheusReadsOurMetrics(t *testing.T) {
 	t.Parallel()
 	f := startFake(t)
@@ -127,6 +161,9 @@ func TestCheckHoldsEachGroupToTheLimits(t *testing.T) {
 		"b --max-lag 7":                          5, // A commit past the end hides nothing.
 		"a -t t:1 --max-lag 4":                   0,
 		"a -t typo --max-lag 4":                  5,
+		"a -t t -t typo --max-lag 99":            5,
+		"a --match nothing --max-lag 99":         5,
+		"a --match ^b$ --max-lag 99":             0,
 		"new --max-lag 9":                        5,
 		"new --max-time-lag 0s":                  5,
 		"new --max-lag 10 --min-members 1":       0,

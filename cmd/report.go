@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -121,9 +122,13 @@ func (a *app) clusterFlags(flags *pflag.FlagSet, others ...string) []string {
 			words = append(words, "--"+flag.Name+"="+flag.Value.String())
 		}
 	})
-	// The current context may have changed by the time that the line is run.
-	if name := a.contextName(); name != "" && !flags.Changed("context") {
+	// The current context and the variables may have changed by the time that the line is run.
+	switch name := a.contextName(); {
+	case slices.ContainsFunc([]string{"context", "bootstrap-server"}, flags.Changed) || a.demoSeeds != nil:
+	case name != "":
 		words = append(words, "--context="+name)
+	case a.client != nil && !flags.Changed("command-config"):
+		words = append(words, "--bootstrap-server="+strings.Join(a.client.Seeds(), ","))
 	}
 	return words
 }

@@ -55,6 +55,7 @@ func TestOutputOnTheDemoFitsTheSchemas(t *testing.T) {
 		schemaCase{"describe --by group --all-groups --explain", `"findings":[]`},
 		schemaCase{"describe --by topic --all-groups --time-lag", `"topics"`},
 		schemaCase{"describe --by member --all-groups", `"consumer_id":null`},
+		schemaCase{"describe billing", `"findings":null`},
 		schemaCase{"watch --all-groups -n 2 --interval 100ms", `"produce_rate":null`},
 		schemaCase{"watch --by group --all-groups -n 2 --interval 100ms --time-lag", `"state"`},
 		schemaCase{"watch --by topic --all-groups -n 1", `"topic"`},

@@ -155,7 +155,7 @@ func (n *schemaNode) wantStrict(t *testing.T, path string, open bool) {
 		t.Errorf("%s allows extra keys", path)
 	}
 	for key, property := range n.Properties {
-		if object && !slices.Contains(n.Required, key) && key != "findings" && key != "unknown_tags" {
+		if object && !slices.Contains(n.Required, key) && key != "unknown_tags" {
 			t.Errorf("%s does not require %q", path, key)
 		}
 		property.wantStrict(t, path+"/"+key, false)

@@ -2,6 +2,7 @@ package cmd
 
 import (
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
@@ -158,15 +160,40 @@ func TestTimeLagAndPeekFindTheFirstReadableRecordFromEveryPosition(t *testing.T)
 func TestTimeLagIsNeitherNegativeNorMadeUp(t *testing.T) {
 	t.Parallel()
 	f := startFake(t)
-	f.must(f.Fill(t.Context(), "t", []int{1, 1}, func(r *kgo.Record, _ int) {
-		r.Timestamp = []time.Time{time.Now().Add(time.Hour), time.UnixMilli(-1)}[r.Partition]
+	f.must(f.Fill(t.Context(), "t", []int{1, 1, 1}, func(r *kgo.Record, _ int) {
+		r.Timestamp = []time.Time{time.Now().Add(55 * time.Second), time.UnixMilli(-1), time.Now().Add(time.Hour)}[r.Partition]
 	}))
-	f.commit("g", "t", 0, 0)
+	f.commit("g", "t", 0, 0, 0)
 	f.kgroups("describe", "g", "--time-lag").wantExit(0).wantStderr("no time lag in t:1", "no timestamp").wantLines(
-		"GROUP TOPIC PARTITION CURRENT-OFFSET LOG-END-OFFSET LAG TIME-LAG CONSUMER-ID HOST CLIENT-ID", "g t 0 0 1 1 0s - - -", "g t 1 0 1 1 - - - -")
+		"GROUP TOPIC PARTITION CURRENT-OFFSET LOG-END-OFFSET LAG TIME-LAG CONSUMER-ID HOST CLIENT-ID", "g t 0 0 1 1 0s - - -", "g t 1 0 1 1 - - - -", "g t 2 0 1 1 - - - -")
 	f.kgroups("check", "g", "-t", "t:0", "--max-time-lag", "1s").wantExit(0)
 	f.kgroups("check", "g", "-t", "t:0", "--max-time-lag", "0s").wantExit(5)
 	f.kgroups("check", "g", "--max-time-lag", "1000d").wantExit(5).wantStderr("no timestamp")
+	f.kgroups("check", "g", "-t", "t:2", "--max-time-lag", "1000d").wantExit(5).wantStderr("in the future")
+}
+
+func TestTimeLagIsTheFirstRecordsWhenABatchCountsFromItsEarliest(t *testing.T) {
+	t.Parallel()
+	f := startFake(t)
+	f.topic("t", 0)
+	f.commit("g", "t", 0)
+	hour := time.Hour.Milliseconds()
+	base := time.Now().UnixMilli() - 5*hour
+	batch := kmsg.RecordBatch{Magic: 2, PartitionLeaderEpoch: -1, LastOffsetDelta: 1, FirstTimestamp: base, MaxTimestamp: base + 3*hour, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1, NumRecords: 2}
+	for _, record := range []kmsg.Record{{TimestampDelta64: 3 * hour}, {OffsetDelta: 1}} {
+		record.Length = int32(len(record.AppendTo(nil)) - 1)
+		batch.Records = record.AppendTo(batch.Records)
+	}
+	encoded := batch.AppendTo(nil)
+	batch.Length, batch.CRC = int32(len(encoded)-12), int32(crc32.Checksum(encoded[21:], crc32.MakeTable(crc32.Castagnoli)))
+	request := kmsg.NewPtrProduceRequest()
+	topics, err := kadm.NewClient(f.Client).ListTopics(t.Context(), "t")
+	f.must(err)
+	request.Acks, request.Topics = -1, []kmsg.ProduceRequestTopic{{Topic: "t", TopicID: topics["t"].ID, Partitions: []kmsg.ProduceRequestTopicPartition{{Records: batch.AppendTo(nil)}}}}
+	_, err = request.RequestWith(t.Context(), f.Client.Broker(int(topics["t"].Partitions[0].Leader)))
+	f.must(err)
+	f.kgroups("check", "g", "--max-time-lag", "1h").wantExit(5)
+	f.kgroups("check", "g", "--max-time-lag", "3h").wantExit(0)
 }
 
 func TestPeekShowsAnyBytesSafelyAndExactly(t *testing.T) {

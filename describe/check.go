@@ -48,9 +48,9 @@ type Verdict struct {
 	Breaches []Breach
 }
 
-// Holds is true only if some group was chosen, none may be missing, and each keeps the limits.
+// Holds is true only if all that was chosen was found, and each group keeps the limits.
 func (v Verdict) Holds() bool {
-	return len(v.Breaches) == 0 && len(v.Report.Groups) > 0 && len(v.Report.Snapshot.Gaps) == 0
+	return len(v.Breaches) == 0 && v.Report.unmatched() == "" && len(v.Report.Snapshot.Gaps) == 0
 }
 
 // Breached reports whether a limit is known to be broken.
@@ -68,7 +68,7 @@ func (v Verdict) String() string {
 	case len(v.Report.Snapshot.Gaps) > 0:
 		return v.Report.Snapshot.Gaps[0].Error()
 	}
-	return "no group matches, so there is nothing to check; `kgroups list` shows the groups"
+	return v.Report.unmatched()
 }
 
 // Judge applies the limits to each group of a report.
@@ -81,11 +81,15 @@ func (l Limits) Judge(report *Report) Verdict {
 				verdict.Breaches = append(verdict.Breaches, *breach)
 			}
 		}
+		var unmeasured *Breach
+		if reason := report.whyUnmeasured(group); reason != "" {
+			unmeasured = &Breach{Detail: reason}
+		}
 		if l.MaxLag != nil {
-			add(maxLagCheck, *l.MaxLag, group.checkLag(*l.MaxLag))
+			add(maxLagCheck, *l.MaxLag, cmp.Or(unmeasured, group.checkLag(*l.MaxLag)))
 		}
 		if l.MaxTimeLag != nil {
-			add(maxTimeLagCheck, int64(*l.MaxTimeLag), group.checkTimeLag(*l.MaxTimeLag))
+			add(maxTimeLagCheck, int64(*l.MaxTimeLag), cmp.Or(unmeasured, group.checkTimeLag(*l.MaxTimeLag)))
 		}
 		if l.MinMembers != nil {
 			add(minMembersCheck, *l.MinMembers, group.checkMembers(*l.MinMembers))
@@ -103,14 +107,11 @@ func (r *Row) waiting() int64 {
 }
 
 func (g *Group) checkLag(limit int64) *Breach {
-	if reason := g.whyUnmeasured(); reason != "" {
-		return &Breach{Detail: reason}
-	}
 	var total int64
-	worst := &g.Rows[0]
+	var worst *Row
 	for i := range g.Rows {
 		row := &g.Rows[i]
-		if total += row.waiting(); row.waiting() > worst.waiting() {
+		if total += row.waiting(); worst == nil || row.waiting() > worst.waiting() {
 			worst = row
 		}
 	}
@@ -121,9 +122,6 @@ func (g *Group) checkLag(limit int64) *Breach {
 }
 
 func (g *Group) checkTimeLag(limit time.Duration) *Breach {
-	if reason := g.whyUnmeasured(); reason != "" {
-		return &Breach{Detail: reason}
-	}
 	var worst *Row
 	for i := range g.Rows {
 		row := &g.Rows[i]
@@ -134,7 +132,7 @@ func (g *Group) checkTimeLag(limit time.Duration) *Breach {
 		if err != nil {
 			return &Breach{Detail: fmt.Sprintf("%s: %v", row.TopicPartition, err)}
 		}
-		// A record whose time lies ahead has the age 0, and is unread all the same.
+		// A record whose time lies just ahead has the age 0, and is unread all the same.
 		if age, known := row.TimeLag(); known && age == g.Total.oldest && row.Head.Offset >= 0 {
 			worst = cmp.Or(worst, row)
 		}
@@ -147,31 +145,6 @@ func (g *Group) checkTimeLag(limit time.Duration) *Breach {
 
 func (r *Row) worstAt(measure string) string {
 	return fmt.Sprintf("worst in %s (%s%s)", r.TopicPartition, measure, when(r.Status.Has(NoCommit), ", no commit"))
-}
-
-// whyUnmeasured says why the group's lag is not known, or nothing if it is.
-func (g *Group) whyUnmeasured() string {
-	if g.Err != nil {
-		return g.Err.Error()
-	}
-	if notice := undecodedMembers(g); notice != "" {
-		return "the group " + notice
-	}
-	for i := range g.Rows {
-		switch row := &g.Rows[i]; {
-		case row.Failure() != nil:
-			return fmt.Sprintf("%s: %v", row.TopicPartition, row.Failure())
-		case row.Committed() && !row.HasLag && !row.Status.Has(TopicMissing):
-			return row.String() + ": the broker does not report the share group's lag"
-		}
-	}
-	if len(g.Rows) == 0 {
-		return "there is no commit and no assigned partition to measure"
-	}
-	if _, known := g.Total.Lag(); !known {
-		return "none of the group's topics exists"
-	}
-	return ""
 }
 
 func (g *Group) checkMembers(limit int64) *Breach {

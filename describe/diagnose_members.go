@@ -49,18 +49,33 @@ func unowned(g *Group) []Finding {
 		return about(noMembers(g), "unowned", severity, "Nobody is reading"+exception+".", g.command("watch", nil))
 	}
 	var names []string
+	next, read := g.write("delete-offsets", rows), g.topicsRead()
 	for _, topic := range rowsByTopic(rows) {
-		if read := g.rowsWhere(func(row *Row) bool { return row.Topic == topic[0].Topic && row.Member != nil }); len(read) == 0 {
-			names = append(names, topic[0].Topic)
+		if read[topic[0].Topic] { // Its commits are still needed, and Kafka would not delete them.
+			names, next = append(names, namesOf(topic)...), g.command("describe", nil, "--members", "--verbose")
 		} else {
-			names = append(names, namesOf(topic)...)
+			names = append(names, topic[0].Topic)
 		}
 	}
 	return []Finding{{
-		Code: "unowned", Severity: severity, Next: g.command("delete-offsets", rows),
+		Code: "unowned", Severity: severity, Next: next,
 		Message: fmt.Sprintf("No member reads %s, where the lag is %s. Check the subscription; if the group has moved on, these commits are left over.",
 			someOf(names), format.Number(lagOf(rows))),
 	}}
+}
+
+// topicsRead are those that some member subscribes to, or owns a part of.
+func (g *Group) topicsRead() map[string]bool {
+	read := map[string]bool{}
+	for i := range g.Members {
+		for _, topic := range g.Members[i].Topics {
+			read[topic] = true
+		}
+		for _, tp := range g.Members[i].Assignment {
+			read[tp.Topic] = true
+		}
+	}
+	return read
 }
 
 const stateNotReady = "NotReady"

@@ -58,19 +58,19 @@ func unreadable(g *Group) []Finding {
 func dataLoss(g *Group) []Finding {
 	return about(lostData(g), "data-lost", Critical,
 		"A consumer that starts there follows its auto.offset.reset, and with \"latest\" skips the rest too. Resetting to the log start keeps what is left.",
-		g.command("reset", g.rowsWith(DataLost), "--to-earliest"))
+		g.write("reset", g.rowsWith(DataLost), "--to-earliest"))
 }
 
 func commitsPastEnd(g *Group) []Finding {
 	return about(pastEnd(g), "past-end", Critical,
-		"The topic was recreated or truncated, or the offsets are another cluster's. Records up to the commit may be skipped as they arrive.",
-		g.command("reset", g.rowsWith(PastEnd), "--to-earliest"))
+		"The topic was recreated or truncated, or the offsets are another cluster's. Records up to the commit may be skipped as they arrive. Resetting to the log start skips nothing, but after a truncation it replays what was read.",
+		g.write("reset", g.rowsWith(PastEnd), "--to-earliest"))
 }
 
 func deletedTopics(g *Group) []Finding {
 	return about(missingTopics(g), "topic-missing", Warning,
 		"If a topic of that name is created, the group will start at the old offsets.",
-		g.command("delete-offsets", g.rowsWith(TopicMissing)))
+		g.write("delete-offsets", g.rowsWith(TopicMissing)))
 }
 
 // uncommitted passes over empty partitions, where there has been nothing to commit.
@@ -103,6 +103,9 @@ func (r *Report) openTransactions(g *Group) []Finding {
 	oldest := r.transactions[slices.MinFunc(rows, func(a, b *Row) int {
 		return cmp.Compare(r.transactions[a.TopicPartition].Timestamp, r.transactions[b.TopicPartition].Timestamp)
 	}).TopicPartition]
+	if oldest.Timestamp >= 0 && g.ageOf(oldest.Timestamp) < commitGrace {
+		severity = Info // A group that keeps up is always waiting for the latest transaction.
+	}
 	var held int64
 	for _, row := range rows {
 		held += row.Log.End - row.Head.Stable
@@ -116,7 +119,7 @@ func (r *Report) openTransactions(g *Group) []Finding {
 		message += fmt.Sprintf(" Producer %d holds it", oldest.ProducerID)
 	}
 	if oldest.ProducerID >= 0 {
-		message += fmt.Sprintf(", and wrote to it first %s ago.", format.Duration(g.ageOf(oldest.Timestamp)))
+		message += when(oldest.Timestamp >= 0, ", and wrote to it first "+format.Duration(g.ageOf(oldest.Timestamp))+" ago") + "."
 	}
 	message += " If it outlasts the producer's transaction.timeout.ms it is hanging, which kafka-transactions.sh can abort."
 	return []Finding{{Code: "open-transaction", Severity: severity, Message: message, Next: g.command("watch", rows)}}

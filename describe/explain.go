@@ -68,6 +68,14 @@ func (g *Group) command(name string, rows []*Row, flags ...string) []string {
 	return append(words, flags...)
 }
 
+// write previews a change to some rows. Where the store takes none, it shows them.
+func (g *Group) write(name string, rows []*Row, flags ...string) []string {
+	if !g.writable {
+		return g.command("describe", rows, "-o", "wide")
+	}
+	return g.command(name, rows, flags...)
+}
+
 // rowsByTopic cuts sorted rows where the topic changes.
 func rowsByTopic(rows []*Row) [][]*Row {
 	var topics [][]*Row

@@ -12,28 +12,33 @@ import (
 
 const maxProseWidth = 110
 
-// findingsColumns are none without --explain, since an empty list would say that all is well.
+// findingsColumns hold null without --explain, since an empty list would say that all is well.
 func findingsColumns(options PrintOptions) []format.Column[Group] {
-	if !options.Explain {
-		return nil
-	}
 	columns := []format.Column[Finding]{
 		{Key: "code", Value: func(f *Finding) format.Value { return format.Text(f.Code) }},
 		{Key: "severity", Value: func(f *Finding) format.Value { return format.Text(f.Severity.String()) }},
 		{Key: "message", Value: func(f *Finding) format.Value { return format.Text(f.Message) }},
 		{Key: "next", Value: func(f *Finding) format.Value { return format.Text(options.Command(f.Next)) }},
 	}
-	return []format.Column[Group]{{Key: "findings", Value: func(g *Group) format.Value { return format.Objects(columns, g.Findings) }}}
+	return []format.Column[Group]{{Key: "findings", Value: func(g *Group) format.Value {
+		if !options.Explain {
+			return format.Null()
+		}
+		return format.Objects(columns, g.Findings)
+	}}}
 }
 
 // PrintFindings writes each group's diagnosis in prose, the worst group first.
 func PrintFindings(out format.Output, report *Report, options PrintOptions) error {
-	groups := options.arrange(report.Groups)
+	groups := slices.Clone(report.Groups) // --min-lag must not hide a commit past the end, which has no lag.
 	slices.SortStableFunc(groups, func(a, b *Group) int {
 		return cmp.Or(cmp.Compare(b.severity(), a.severity()), cmp.Compare(b.Total.rank(), a.Total.rank()))
 	})
 	var text strings.Builder
 	for _, group := range groups {
+		if len(group.Findings) == 0 && options.MinLag != nil && group.Total.MaxLag < *options.MinLag {
+			continue
+		}
 		fmt.Fprintf(&text, "\n%s: %s\n", out.Paint(format.Bold, format.Escape(group.Name)), group.summary(out))
 		for _, finding := range group.Findings {
 			label := fmt.Sprintf("%s (%s):", finding.Severity, finding.Code)

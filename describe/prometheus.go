@@ -50,23 +50,29 @@ func (e *exposition) partitionMetrics() {
 }
 
 func (e *exposition) topicMetrics() {
-	e.gauge("kafka_consumergroup_lag_sum", "The positive lags of the topic's partitions, added up.")
-	for _, group := range e.groups {
-		for _, s := range sumsByTopic(group) {
-			if lag, known := s.Lag(); known {
-				e.sample(lag, "consumergroup", group.Name, "topic", s.topic)
-			}
+	e.eachTopic("kafka_consumergroup_lag_sum", "The positive lags of the topic's partitions, added up.", func(rows []*Row) (int64, bool) {
+		var total Total
+		for _, row := range rows {
+			total.add(row)
 		}
-	}
-	e.gauge("kafka_consumergroup_current_offset_sum", "The committed offsets of the topic's partitions, added up.")
+		return total.Lag()
+	})
+	e.eachTopic("kafka_consumergroup_current_offset_sum", "The committed offsets of the topic's partitions, added up.", func(rows []*Row) (int64, bool) {
+		var total int64
+		for _, row := range rows {
+			total += max(row.Offset, 0)
+		}
+		return total, !slices.ContainsFunc(rows, func(row *Row) bool { return row.Err != nil })
+	})
+}
+
+// eachTopic passes over a topic without a commit, where a sum of 0 would say that all is read.
+func (e *exposition) eachTopic(name, help string, value func([]*Row) (int64, bool)) {
+	e.gauge(name, help)
 	for _, group := range e.groups {
 		for _, rows := range rowsByTopic(group.rowsWhere(func(*Row) bool { return true })) {
-			var total int64
-			for _, row := range rows {
-				total += max(row.Offset, 0)
-			}
-			if !slices.ContainsFunc(rows, func(row *Row) bool { return row.Err != nil }) {
-				e.sample(total, "consumergroup", group.Name, "topic", rows[0].Topic)
+			if n, known := value(rows); known && slices.ContainsFunc(rows, (*Row).Committed) {
+				e.sample(n, "consumergroup", group.Name, "topic", rows[0].Topic)
 			}
 		}
 	}

@@ -49,6 +49,7 @@ type Report struct {
 	Groups   []*Group
 	Request  Request
 
+	logs         cluster.Logs
 	transactions map[offsets.TopicPartition]*cluster.Transaction // those behind OpenTransaction
 }
 
@@ -60,6 +61,7 @@ type Group struct {
 
 	Findings []Finding // with Request.Explain
 	readAt   time.Time // what time lags count up to
+	writable bool      // its store takes writes
 }
 
 // Read takes a report. What could not be read is an error on its group or row.
@@ -78,6 +80,10 @@ func Read(ctx context.Context, source Source, request Request) (*Report, error) 
 	}
 	offsets.SuggestNames(ctx, source.Store, snapshot)
 	report := newReport(snapshot, request)
+	_, writable := source.Store.(offsets.Writer)
+	for _, group := range report.Groups {
+		group.writable = writable
+	}
 	if request.MembersOnly {
 		report.dropRows()
 		return report, nil
@@ -129,18 +135,17 @@ func (r *Report) readLogs(ctx context.Context, source Source) error {
 			partitions.Add(group.Rows[i].TopicPartition)
 		}
 	}
-	var logs cluster.Logs
 	if scope := partitions.Scope(); len(scope) > 0 {
 		client, err := source.Cluster()
 		if err != nil {
 			return err
 		}
-		if logs, err = client.Logs(ctx, scope); err != nil {
+		if r.logs, err = client.Logs(ctx, scope); err != nil {
 			return err
 		}
 	}
 	for _, group := range r.Groups {
-		group.measure(logs)
+		group.measure(r.logs)
 	}
 	return nil
 }

@@ -16,8 +16,13 @@ import (
 // Reasons for an unknown time lag that are facts of the data, and no failures.
 var (
 	errNoTimestamp = errors.New("the first unread record has no timestamp")
+	errFutureTime  = errors.New("the first unread record's timestamp lies in the future")
 	errShareOrder  = errors.New("the share group may have acknowledged records past its start offset, and Kafka does not say which")
 )
+
+// clockSkew is how far a producer's clock may run ahead of ours. A later
+// timestamp says nothing of how long its record has waited.
+const clockSkew = time.Minute
 
 // position is where the group would read next. Without a commit that is up to
 // its consumers, and the log start is the most that they could read.
@@ -168,6 +173,8 @@ func (r *Row) timeLagErr() error {
 		return r.Head.Err
 	case r.Head.Timestamp < 0:
 		return errNoTimestamp
+	case r.Head.Timestamp > r.Group.readAt.Add(clockSkew).UnixMilli():
+		return errFutureTime
 	case r.acknowledgedAhead():
 		return fmt.Errorf("%w; the time lag is at most %s", errShareOrder, format.Duration(r.Group.ageOf(r.Head.Timestamp)))
 	}

@@ -67,6 +67,8 @@ type track struct {
 	period       time.Duration // how long the last commit was waited for
 
 	offset     int64
+	owner      string
+	hadLag     bool // the lag was known
 	attended   bool // the group had members
 	displaced  bool // the commit lay outside the log
 	quiet      bool // the log did not grow since the sample before
@@ -85,11 +87,12 @@ func (t *track) observe(row *Row, now moment, sample int) {
 	if !row.HasLag {
 		p.done = 0
 	}
-	unseen := t.lastSample != sample-1
-	moved := !unseen && (row.Offset != t.offset || row.Group.Type == offsets.Share && p.done > t.samples.to.done)
+	unseen := t.lastSample != sample-1 || row.HasLag != t.hadLag
+	// A share group's lag and log end are read apart, so done wavers on a busy topic. Only a lag that fell is progress.
+	moved := !unseen && (row.Offset != t.offset || row.Group.Type == offsets.Share && row.HasLag && row.Lag < t.samples.to.end-t.samples.to.done)
 	quiet := !unseen && p.end == t.samples.to.end
 	switch {
-	case unseen || p.end < t.samples.to.end:
+	case unseen || p.end < t.samples.to.end || p.at < t.samples.to.at:
 		*t = track{samples: windowAt(p), waitingSince: now.at}
 	case moved && !t.reads(row, now):
 		// A step forward may also be the first commit that we see of a consumer that is no member.
@@ -106,8 +109,15 @@ func (t *track) observe(row *Row, now moment, sample int) {
 	if row.Lag <= 0 {
 		t.waitingSince = now.at
 	}
-	t.offset, t.attended, t.displaced = row.Offset, len(row.Group.Members) > 0, row.Status.Has(DataLost|PastEnd|NoCommit)
-	t.quiet, t.lastSample = quiet, sample
+	t.offset, t.attended, t.displaced = row.Offset, len(row.Group.Members) > 0, row.Status.Has(DataLost|PastEnd)
+	t.owner, t.hadLag, t.quiet, t.lastSample = row.ownerID(), row.HasLag, quiet, sample
+}
+
+func (r *Row) ownerID() string {
+	if r.Member == nil {
+		return ""
+	}
+	return r.Member.ID
 }
 
 // reads tells a commit that moved by reading from one that was reset. A reset
@@ -117,8 +127,8 @@ func (t *track) reads(row *Row, now moment) bool {
 	switch {
 	case row.Offset < t.offset || t.displaced || row.Status.Has(PastEnd) || attended != t.attended:
 		return false
-	case attended:
-		return true
+	case attended: // Under a new owner, the group may have stopped, been reset and started since the last sample.
+		return row.ownerID() == t.owner
 	}
 	return t.moved && now.at-t.moves.to.at <= slowestCommits
 }

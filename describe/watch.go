@@ -2,6 +2,7 @@ package describe
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/kgroups/kgroups/internal/cluster"
@@ -37,7 +38,7 @@ func (s *Sample) Alerts() []string {
 	case len(s.Report.Groups) == 0 && len(s.Report.Snapshot.Gaps) == 0:
 		return []string{"no group matches"}
 	}
-	return append(s.Report.Failures(), s.Report.Warnings()...)
+	return slices.Concat(s.Report.Failures(), s.Report.Warnings(), s.Report.Snapshot.Notes)
 }
 
 // Watch reads reports at an interval and shows each, until the count is reached
@@ -45,11 +46,10 @@ func (s *Sample) Alerts() []string {
 // refused login. It returns the last sample.
 func Watch(ctx context.Context, source Source, read Reader, options WatchOptions, show func(*Sample) error) (*Sample, error) {
 	w := newWatcher(options)
-	began := time.Now()
-	for {
+	for began := time.Now(); ; {
 		start := time.Now()
 		report, err := read(ctx)
-		took := time.Since(start)
+		took := time.Since(start.Round(0)).Abs()
 		sample := &Sample{Time: start, Report: report, Err: err}
 		switch first := w.sample == 1; {
 		case ctx.Err() != nil:
@@ -59,7 +59,8 @@ func Watch(ctx context.Context, source Source, read Reader, options WatchOptions
 		case first && (err != nil || report.AllFailed()):
 			return sample, err
 		}
-		w.observe(report, moment{at: start.Sub(began) + took/2, blur: took / 2})
+		// The wall clock, since the monotonic one stands still while a laptop sleeps and the offsets do not.
+		w.observe(report, moment{at: start.Round(0).Sub(began) + took/2, blur: took / 2})
 		if err == nil {
 			w.inspect(ctx, source, report)
 			sample.paces = w.paces(report)

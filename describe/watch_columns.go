@@ -80,7 +80,8 @@ func pacedRowColumns(options PrintOptions, live bool) []format.Column[pacedRow] 
 }
 
 func pacedSumColumns(options PrintOptions, live bool) []format.Column[pacedSum] {
-	columns := pick(sumColumns(options), "GROUP", "TOPIC", "CONSUMER-ID", "STATE", "#MEMBERS", "LAG", "TIME-LAG")
+	columns := slices.DeleteFunc(sumColumns(options), func(c format.Column[sum]) bool { return c.Key == "findings" })
+	columns = pick(columns, "GROUP", "TOPIC", "CONSUMER-ID", "STATE", "#MEMBERS", "LAG", "TIME-LAG")
 	for i := range columns {
 		if columns[i].Key == "state" || columns[i].Key == "members" {
 			columns[i].Drop = 6

@@ -31,7 +31,8 @@ func reportOf(name string, attended bool, places ...place) *Report {
 		group.State, group.Members = "Stable", []offsets.Member{member}
 	}
 	report := newReport(&offsets.Snapshot{Groups: []offsets.Group{group}}, Request{})
-	report.Groups[0].measure(cluster.Logs{"t": cluster.NewTopicLogs(&cluster.Topic{Name: "t"}, logs)})
+	report.logs = cluster.Logs{"t": cluster.NewTopicLogs(&cluster.Topic{Name: "t"}, logs)}
+	report.Groups[0].measure(report.logs)
 	return report
 }
 
@@ -48,7 +49,10 @@ func simulate(interval time.Duration) *simulation {
 
 // step takes the next sample, and returns the pace of the whole group.
 func (s *simulation) step(attended bool, places ...place) pace {
-	report := reportOf("g", attended, places...)
+	return s.take(reportOf("g", attended, places...))
+}
+
+func (s *simulation) take(report *Report) pace {
 	s.observe(report, s.now)
 	s.now.at += s.options.Interval
 	s.latest = &Sample{Report: report, paces: s.paces(report)}
@@ -122,6 +126,15 @@ func TestJumpsAreNoRates(t *testing.T) {
 			s.observe(nil, s.now)
 			return s.step(true, place{1000, 1000})
 		},
+		"a stop, a reset and a start between two samples": func(s *simulation) pace {
+			report := reportOf("g", true, place{1000, 1000})
+			report.Groups[0].Members[0].ID = "another"
+			return s.take(report)
+		},
+		"a clock that was set back": func(s *simulation) pace {
+			s.now.at -= 1500 * time.Millisecond
+			return s.step(true, place{530, 1000})
+		},
 		"a read that took long": func(s *simulation) pace {
 			s.now.blur = 2 * time.Second
 			return s.step(true, place{530, 1000})
@@ -145,6 +158,31 @@ func TestAConsumerThatIsNoMemberHasARateFromItsSecondCommit(t *testing.T) {
 	}
 	if got.consume != 100 || got.trend != keepingUp {
 		t.Errorf("it commits 6,000 each minute, but got %+v", got)
+	}
+}
+
+// shareAt is a share group whose start offset stands still. A negative lag is none.
+func shareAt(lag, end int64) *Report {
+	report := reportOf("g", true, place{500, end})
+	row := &report.Groups[0].Rows[0]
+	row.Group.Type, row.Lag, row.HasLag = offsets.Share, max(lag, 0), lag >= 0
+	return report
+}
+
+func TestAShareGroupMovesOnlyWhenItAcknowledges(t *testing.T) {
+	s := simulate(time.Second)
+	var got pace
+	for second := range int64(20) { // Some records arrive between the two reads.
+		got = s.take(shareAt(500+100*second, 1000+100*second+second%3))
+	}
+	if got.trend != stalled {
+		t.Errorf("nothing was acknowledged, but got %+v", got)
+	}
+	s = simulate(time.Second)
+	for _, lag := range []int64{-1, -1, 400, 400} {
+		if got := s.take(shareAt(lag, 1000)); got.consume > 0 {
+			t.Errorf("the lag only became known, but got %+v", got)
+		}
 	}
 }
 

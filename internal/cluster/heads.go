@@ -90,7 +90,8 @@ func (r *headRun) answerFromHeader(batch *segment.Batch) bool {
 		for r.found < len(r.heads) && r.wanted() <= batch.LastOffset && batch.BaseOffset < r.end {
 			r.answer(max(r.wanted(), batch.BaseOffset), batch.MaxTimestamp)
 		}
-	case batch.DeleteHorizon() < 0:
+	case batch.DeleteHorizon() < 0 && batch.FirstTimestamp == batch.MaxTimestamp:
+		// Otherwise the base may be the earliest time, and not the first record's.
 		r.answer(batch.BaseOffset, batch.FirstTimestamp)
 	}
 	return r.found == len(r.heads) || r.wanted() > batch.LastOffset
