@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -101,7 +99,7 @@ func (a *app) decode(ctx context.Context, paths []string, f *decodeFlags) error 
 	a.note(log.Notes...)
 	if f.follow {
 		var stop context.CancelFunc
-		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		ctx, stop = untilInterrupted(ctx)
 		defer stop()
 	}
 	faults := faultReport{app: a}

@@ -3,11 +3,8 @@ package cmd
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -79,7 +76,7 @@ func (a *app) demo(ctx context.Context, args []string) error {
 }
 
 func (a *app) serveDemo(ctx context.Context, shop *demo.Demo) error {
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilInterrupted(ctx)
 	defer stop()
 	if _, err := fmt.Fprintln(a.Out, shop.Address()); err != nil {
 		return err

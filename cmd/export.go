@@ -129,14 +129,3 @@ func (a *app) writeExport(f *exportFlags, write func(format.Output) error) error
 	}
 	return err
 }
-
-// failSome reports the first of what may be thousands of like errors.
-func (a *app) failSome(errs []error) {
-	const most = 10
-	for _, err := range errs[:min(len(errs), most)] {
-		a.fail(err.Error())
-	}
-	if len(errs) > most {
-		a.fail(fmt.Sprintf("and %s more", format.Number(len(errs)-most)))
-	}
-}

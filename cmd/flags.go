@@ -1,7 +1,6 @@
 package cmd
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -121,58 +120,4 @@ func (a *app) output(flag outputFlag) format.Output {
 		flag.kind = format.Plain // Runbooks show the reference's columns, so a terminal gets them too.
 	}
 	return format.NewOutput(a.Out, flag.kind)
-}
-
-// enumFlag takes words from a fixed set, in any letter case.
-type enumFlag[S ~string] struct {
-	allowed []S
-	many    bool
-	values  []S
-}
-
-func oneOf[S ~string](allowed ...S) *enumFlag[S] { return &enumFlag[S]{allowed: allowed} }
-
-func anyOf[S ~string](allowed ...S) *enumFlag[S] { return &enumFlag[S]{allowed: allowed, many: true} }
-
-func (e *enumFlag[S]) String() string    { return strings.Join(words(e.values), ",") }
-func (e *enumFlag[S]) Choices() []string { return words(e.allowed) }
-
-func (e *enumFlag[S]) Type() string {
-	if e.many {
-		return "list"
-	}
-	return strings.Join(e.Choices(), "|")
-}
-
-func (e *enumFlag[S]) Set(text string) error {
-	given := []string{text}
-	if e.many {
-		given = strings.Split(text, ",")
-	} else {
-		e.values = nil
-	}
-	for _, word := range given {
-		i := slices.IndexFunc(e.allowed, func(s S) bool { return strings.EqualFold(string(s), strings.TrimSpace(word)) })
-		if i < 0 {
-			return fmt.Errorf("choose from %s", strings.Join(e.Choices(), ", "))
-		}
-		e.values = append(e.values, e.allowed[i])
-	}
-	return nil
-}
-
-// value is the one word given, or empty.
-func (e *enumFlag[S]) value() S {
-	if len(e.values) == 0 {
-		return ""
-	}
-	return e.values[0]
-}
-
-func words[S ~string](values []S) []string {
-	texts := make([]string, len(values))
-	for i, value := range values {
-		texts[i] = string(value)
-	}
-	return texts
 }

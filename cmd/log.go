@@ -3,21 +3,13 @@ package cmd
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/spf13/pflag"
 
-	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/offsetlog"
-	"github.com/kgroups/kgroups/internal/timespec"
 )
-
-// maxFaultsShown keeps a ruined file from burying the rest of stderr.
-const maxFaultsShown = 100
 
 // periodFlags are --since and --until.
 type periodFlags struct{ since, until agoFlag }
@@ -32,17 +24,6 @@ func (p *periodFlags) period() (offsetlog.Period, error) {
 		return offsetlog.Period{}, usageErrorf("--until lies before --since")
 	}
 	return offsetlog.Period{Since: p.since.Time, Until: p.until.Time}, nil
-}
-
-// agoFlag is a time, or a duration that counts back from now.
-type agoFlag struct{ instantFlag }
-
-func (f *agoFlag) Set(text string) error {
-	err := f.instantFlag.Set(text)
-	if ago, durationErr := timespec.ParseDuration(text); err != nil && durationErr == nil {
-		f.Time, err = time.Now().Add(-ago), nil
-	}
-	return err
 }
 
 // partitionsFlag is the partition count of the offsets log; it is 0 until it is set.
@@ -75,43 +56,4 @@ func (a *app) logSource(ctx context.Context, paths []string, partitions partitio
 	}
 	source.Client, err = a.cluster(ctx)
 	return source, err
-}
-
-// progressTerminal is stderr if somebody is watching it, and else nil.
-func (a *app) progressTerminal() io.Writer {
-	if !format.NewOutput(a.Err, format.Table).Terminal {
-		return nil
-	}
-	return a.Err
-}
-
-// faultReport tells of each part of a log that could not be read.
-type faultReport struct {
-	app   *app
-	count int
-}
-
-func (r *faultReport) add(err error) {
-	if r.count++; r.count <= maxFaultsShown {
-		r.app.fail(err.Error())
-	}
-}
-
-func (r *faultReport) exit() error {
-	switch {
-	case r.count > maxFaultsShown:
-		return exitWith(exitPartial, fmt.Errorf("and %s more", format.Number(r.count-maxFaultsShown)))
-	case r.count > 0:
-		return exitWith(exitPartial, nil)
-	}
-	return nil
-}
-
-// reportGaps tells what a printed result lacks, and picks the exit code.
-func (a *app) reportGaps(gaps []error) error {
-	report := faultReport{app: a}
-	for _, gap := range gaps {
-		report.add(gap)
-	}
-	return report.exit()
 }

@@ -2,9 +2,7 @@ package cmd
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -157,19 +155,4 @@ func (f *writeFlags) savedPlan(file *filestore.Store, args []string) (saved rese
 	}
 	saved.Scope, err = f.topics.scope()
 	return saved, address, err
-}
-
-// decimalFlag reads 010 as ten, where pflag's own integers read it as octal.
-type decimalFlag int64
-
-func (f *decimalFlag) String() string { return strconv.FormatInt(int64(*f), 10) }
-func (f *decimalFlag) Type() string   { return "int" }
-
-func (f *decimalFlag) Set(text string) error {
-	number, err := strconv.ParseInt(text, 10, 64)
-	if err != nil {
-		return errors.New("write a whole number, in digits only")
-	}
-	*f = decimalFlag(number)
-	return nil
 }

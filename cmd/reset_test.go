@@ -1,80 +1,17 @@
 package cmd
 
 import (
-	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"pgregory.net/rapid"
 )
-
-// writable is a cluster on which billing stands at 5, 6 and nowhere in three
-// partitions of ten records. The first starts at 3.
-type writable struct {
-	fake
-	folder string
-}
-
-func startWritable(t *testing.T) writable {
-	t.Helper()
-	w := writable{fake: startFake(t), folder: t.TempDir()}
-	w.topic("orders", 10, 10, 10)
-	w.must(w.DeleteRecords("orders", 0, 3))
-	var commits kadm.Offsets
-	commits.Add(kadm.Offset{Topic: "orders", Partition: 0, At: 5, Metadata: "state"})
-	commits.Add(kadm.Offset{Topic: "orders", Partition: 1, At: 6, LeaderEpoch: -1})
-	w.must(kadm.NewClient(w.Client).CommitAllOffsets(t.Context(), "billing", commits))
-	return w
-}
-
-const firstState = `0=5/0/state 1=6/-1/`
-
-// run takes a command line without quotes, and keeps its backups apart.
-func (w writable) run(line string, more ...string) result {
-	w.t.Helper()
-	return w.kgroups(slices.Concat(strings.Fields(line), more, []string{"--backup-dir", w.folder})...)
-}
-
-func (w writable) execute(line string, more ...string) (backup string) {
-	w.t.Helper()
-	var plan struct{ Backup string }
-	w.run(line, append(more, "--execute", "-o", "json")...).wantExit(0).decode(&plan)
-	return plan.Backup
-}
-
-// state spells a group's commits as partition=offset/epoch/metadata.
-func (w writable) state(group string) string {
-	w.t.Helper()
-	fetched, _ := kadm.NewClient(w.Client).FetchOffsets(w.t.Context(), group) // An unknown group has none.
-	var commits []string
-	for _, o := range fetched.Sorted() {
-		commits = append(commits, fmt.Sprintf("%d=%d/%d/%s", o.Partition, o.At, o.LeaderEpoch, o.Metadata))
-	}
-	return strings.Join(commits, " ")
-}
-
-func (w writable) wantState(group, want string) {
-	w.t.Helper()
-	if got := w.state(group); got != want {
-		w.t.Fatalf("%s holds %q; want %q", group, got, want)
-	}
-}
-
-func (w writable) file(text string) string {
-	w.t.Helper()
-	path := filepath.Join(w.t.TempDir(), "offsets")
-	w.must(os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
 
 func TestPreviewShowsEachRowAndChangesNothing(t *testing.T) {
 	w := startWritable(t)
@@ -207,13 +144,6 @@ func TestOurOwnOutputRestoresTheOffsetsThatItShows(t *testing.T) {
 	}
 }
 
-func TestBackupGivenAsASourcePointsToUndo(t *testing.T) {
-	w := startWritable(t)
-	backup := filepath.Join(w.folder, w.execute("reset billing --all-topics --to-latest")+".json")
-	w.run("reset billing --from", backup).wantExit(0).wantStderr("makes that write again", "kgroups undo")
-	w.kgroups("diff", backup, "kafka:", "--all-groups").wantExit(0).wantStderr("these are its new offsets")
-}
-
 func TestSavedPlanKeepsItsGuards(t *testing.T) {
 	w := startWritable(t)
 	for flag, line := range map[string]string{
@@ -235,35 +165,6 @@ func TestSavedPlanKeepsItsGuards(t *testing.T) {
 	w.run("reset --execute --from", deletion).wantExit(4).wantStderr("clicks:0")
 	w.execute("undo", w.execute("reset --force --from", deletion))
 	w.wantState("billing", before)
-}
-
-func TestBareUndoPreviewsThisClustersLatestWrite(t *testing.T) {
-	w := startWritable(t)
-	w.execute("reset billing -t orders:0 --to-latest")
-	latest := w.execute("reset billing -t orders:1 --to-latest")
-	elsewhere := writable{fake: startFake(t, kfake.ClusterID("elsewhere")), folder: w.folder}
-	elsewhere.topic("orders", 10, 10)
-	elsewhere.run("undo").wantExit(1).wantStderr("no backup of a write to this cluster")
-	elsewhere.execute("reset billing -t orders --to-latest --create")
-	elsewhere.run("undo --execute", latest).wantExit(4).wantStderr("another cluster")
-
-	w.run("undo").wantExit(0).wantStderr("kgroups undo "+latest+" --execute", "reset --to-latest").
-		wantLines("GROUP TOPIC PARTITION OLD-OFFSET NEW-OFFSET REPLAYED SKIPPED", "billing orders 1 10 6 4 0")
-	var listed struct{ Backups []struct{ ID string } }
-	if w.run("undo --list -o json").decode(&listed); len(listed.Backups) != 3 || listed.Backups[1].ID != latest {
-		t.Errorf("listed %v", listed)
-	}
-}
-
-func TestUndoLeavesOutADeletedTopicOnlyWhenForced(t *testing.T) {
-	w := startWritable(t)
-	w.topic("clicks", 1)
-	w.commit("billing", "clicks", 1)
-	id := w.execute("delete billing")
-	w.must(w.DeleteTopic("clicks"))
-	w.run("undo --execute", id).wantExit(4).wantStderr("a topic is gone")
-	w.run("undo --execute --force", id).wantExit(3)
-	w.wantState("billing", firstState)
 }
 
 func TestBrokerRefusals(t *testing.T) {
@@ -303,34 +204,4 @@ func TestTwoWritesAtOnceNeverLoseOneInSilence(t *testing.T) {
 	writers.Wait()
 	slices.Sort(codes[:])
 	w.wantState("billing", map[[2]int]string{{0, 4}: "0=5/0/state 1=7/-1/", {0, 0}: "0=5/0/state 1=8/-1/"}[codes])
-}
-
-func TestAnyWritesUndoneInReverseGiveBackTheFirstState(t *testing.T) {
-	w := startWritable(t)
-	snapshot := w.file(w.kgroups("export", "billing").stdout)
-	writes := []string{
-		"delete %s", "delete-offsets %s -t orders:0,2", "reset %s --create -t orders --to-earliest", "reset %s --create -t orders:1,2 --to-offset 4",
-		"reset %s --all-topics --shift-by 3", "reset %s --create --from group:billing", "reset %s --create --from-group billing --from " + snapshot,
-	}
-	rapid.Check(t, func(t *rapid.T) {
-		var backups []string
-		for range rapid.IntRange(1, 4).Draw(t, "writes") {
-			line := fmt.Sprintf(rapid.SampledFrom(writes).Draw(t, "write"), rapid.SampledFrom([]string{"billing", "twin"}).Draw(t, "group"))
-			if len(backups) > 0 && rapid.IntRange(0, 4).Draw(t, "undo") == 4 {
-				line = "undo --force " + rapid.SampledFrom(backups).Draw(t, "backup")
-			}
-			var plan struct{ Backup string }
-			if got := w.run(line + " --execute -o json"); got.code == 0 {
-				got.decode(&plan)
-			}
-			if plan.Backup != "" {
-				backups = append(backups, plan.Backup)
-			}
-		}
-		for _, id := range slices.Backward(backups) {
-			w.execute("undo", id)
-		}
-		w.wantState("billing", firstState)
-		w.kgroups("list").wantLines("billing")
-	})
 }

@@ -3,13 +3,10 @@ package cmd
 
 import (
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kgroups/kgroups/export/storeurl"
-	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/demo"
 )
 
@@ -123,20 +120,3 @@ func addSection(root *cobra.Command, id, title string, commands ...*cobra.Comman
 		root.AddCommand(command)
 	}
 }
-
-// say writes lines to stderr under a label, such as "warning". They may hold
-// anybody's text.
-func (a *app) say(label string, style format.Style, lines ...string) {
-	if len(lines) == 0 {
-		return
-	}
-	label = format.NewOutput(a.Err, format.Table).Paint(style, label+":")
-	for _, line := range lines {
-		line = storeurl.HidePasswords(line, a.args)
-		_, _ = fmt.Fprintln(a.Err, label, format.EscapeLines(line)) // There is nowhere left to report a failure.
-	}
-}
-
-func (a *app) note(lines ...string) { a.say("note", format.Cyan, lines...) }
-func (a *app) warn(lines ...string) { a.say("warning", format.Yellow, lines...) }
-func (a *app) fail(lines ...string) { a.say("error", format.Red, lines...) }

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/kgroups/kgroups/export"
 	"github.com/kgroups/kgroups/internal/offsets"
-	"github.com/kgroups/kgroups/internal/timespec"
 )
 
 // storeFlags say where offsets live.
@@ -52,54 +50,5 @@ func addressError(err error) error {
 	if errors.Is(err, export.ErrAddress) {
 		return exitWith(exitUsage, err)
 	}
-	return err
-}
-
-// addressFlag refuses the empty word that an unset shell variable leaves, which
-// would otherwise mean the cluster.
-type addressFlag string
-
-func (f *addressFlag) String() string { return string(*f) }
-func (f *addressFlag) Type() string   { return "address" }
-
-func (f *addressFlag) Set(text string) error {
-	if text == "" {
-		return errors.New("it is empty")
-	}
-	*f = addressFlag(text)
-	return nil
-}
-
-// instantFlag is a time; it is zero until it is set.
-type instantFlag struct{ time.Time }
-
-func (f *instantFlag) Type() string { return "time" }
-
-func (f *instantFlag) String() string {
-	if f.IsZero() {
-		return ""
-	}
-	return f.Format(time.RFC3339Nano)
-}
-
-func (f *instantFlag) Set(text string) (err error) {
-	f.Time, err = timespec.ParseInstant(text, time.Local)
-	return err
-}
-
-// durationFlag also takes days and ISO 8601.
-type durationFlag struct{ time.Duration }
-
-func (f *durationFlag) Type() string { return "duration" }
-
-func (f *durationFlag) String() string {
-	if f.Duration == 0 {
-		return ""
-	}
-	return f.Duration.String()
-}
-
-func (f *durationFlag) Set(text string) (err error) {
-	f.Duration, err = timespec.ParseDuration(text)
 	return err
 }

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -80,7 +78,7 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 	defer source.Store.Close()
 	a.keepDemoMoving(ctx)
 
-	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilInterrupted(ctx)
 	defer stop()
 	options := describe.WatchOptions{Interval: f.interval.Duration, Count: f.count, StallAfter: f.stallAfter.Duration}
 	out := a.output(f.output)

@@ -64,14 +64,7 @@ func Choices(choices []string, typed string, list bool) []cobra.Completion {
 
 // Groups lists the groups of a store.
 func Groups(ctx context.Context, store offsets.Store) []string {
-	snapshot, err := store.Read(ctx, offsets.Query{Choice: offsets.Choice{All: true}, SkipCommits: true, SkipMembers: true})
-	if err != nil {
-		return nil
-	}
-	names := make([]string, len(snapshot.Groups))
-	for i := range snapshot.Groups {
-		names[i] = snapshot.Groups[i].Name
-	}
+	names, _ := offsets.GroupNames(ctx, store) // A shell has no place for an error.
 	return names
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/kgroups/kgroups/internal/cluster"
 )
 
 // Stores completes a store's address. It asks for the cluster's groups only after "group:".
@@ -44,7 +46,7 @@ func Stores(typed string, groups func() []string) ([]cobra.Completion, cobra.She
 
 func unfinished(offer cobra.Completion) bool {
 	value, _, _ := strings.Cut(offer, "\t")
-	return value != "kafka:" && (strings.HasSuffix(value, ":") || strings.HasSuffix(value, "/"))
+	return value != cluster.Address && (strings.HasSuffix(value, ":") || strings.HasSuffix(value, "/"))
 }
 
 func prefixed(prefix string, names []string) []string {

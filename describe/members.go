@@ -104,12 +104,12 @@ type topicPartitions struct {
 // byTopic folds a sorted assignment.
 func byTopic(assignment []offsets.TopicPartition) []topicPartitions {
 	var topics []topicPartitions
-	for _, tp := range assignment {
-		if len(topics) == 0 || topics[len(topics)-1].topic != tp.Topic {
-			topics = append(topics, topicPartitions{topic: tp.Topic})
+	for topic, run := range offsets.Runs(assignment, func(tp *offsets.TopicPartition) string { return tp.Topic }) {
+		partitions := make([]int32, len(run))
+		for i := range run {
+			partitions[i] = run[i].Partition
 		}
-		last := &topics[len(topics)-1]
-		last.partitions = append(last.partitions, tp.Partition)
+		topics = append(topics, topicPartitions{topic, partitions})
 	}
 	return topics
 }

@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"github.com/kgroups/kgroups/export/filestore"
+	"github.com/kgroups/kgroups/export/logstore"
 	"github.com/kgroups/kgroups/export/mysql"
 	"github.com/kgroups/kgroups/export/spark"
 	"github.com/kgroups/kgroups/export/zookeeper"
 	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/offsetlog"
 	"github.com/kgroups/kgroups/internal/offsets"
 )
 
@@ -117,6 +119,16 @@ func (o Opener) openGroup(ctx context.Context, name string) (offsets.Store, erro
 		return nil, err
 	}
 	return OneGroup(store, name), nil
+}
+
+func (o Opener) openLog(ctx context.Context, path string) (_ offsets.Store, err error) {
+	source := offsetlog.Source{Terminal: o.Terminal}
+	if path != "" {
+		source.Paths = []string{path}
+	} else if source.Client, err = o.Cluster(ctx); err != nil {
+		return nil, err
+	}
+	return &logstore.Store{Source: source, AsOf: o.AsOf}, nil
 }
 
 // openFile never repeats an address that names no file and has a colon or an @

@@ -5,16 +5,8 @@ import (
 	"strings"
 )
 
-// Guard puts an apostrophe before text that a spreadsheet would run as a formula. Text that already looks
-// guarded gets one more, so that [Unguard] gives back every text exactly.
-func Guard(text string) string {
-	if needsGuard(text) {
-		return "'" + text
-	}
-	return text
-}
-
-// Unguard takes off the apostrophe that [Guard] added.
+// Unguard takes off the apostrophe that CSV output puts before text that a spreadsheet would run as a formula.
+// Text that already looks guarded gets one more, so every text comes back exactly.
 func Unguard(cell string) string {
 	if rest, ok := strings.CutPrefix(cell, "'"); ok && needsGuard(rest) {
 		return rest

@@ -79,11 +79,11 @@ func checkCSV(t rapid.TB, rows []sample) {
 		record := records[i+1]
 		for column, want := range map[int]string{0: row.Name, 3: strings.Join(row.Tags, ",")} {
 			cell := record[column]
-			if Guard(want) != want {
+			if withApostrophe(want) != want {
 				guarded++
 			}
 			// encoding/csv drops the CR of a CRLF, even in quotes.
-			if cell != strings.ReplaceAll(Guard(want), "\r\n", "\n") || Unguard(Guard(want)) != want ||
+			if cell != strings.ReplaceAll(withApostrophe(want), "\r\n", "\n") || Unguard(withApostrophe(want)) != want ||
 				strings.IndexAny(strings.TrimLeft(cell, " "), "=+-@\t\r") == 0 {
 				t.Fatalf("%q came back as %q", want, cell)
 			}
@@ -173,4 +173,11 @@ func TestParseKind(t *testing.T) {
 	if _, err := ParseKind("yaml", "spark"); err == nil || !strings.Contains(err.Error(), "markdown, spark") {
 		t.Errorf("the error does not list the formats: %v", err)
 	}
+}
+
+func withApostrophe(text string) string {
+	if needsGuard(text) {
+		return "'" + text
+	}
+	return text
 }

@@ -47,7 +47,7 @@ func (k Kind) ForPeople() bool {
 	return k == Table || k == Wide || k == Plain || k == Markdown || k == ""
 }
 
-// MaxDrawnRows is the longest result that tablewriter draws. It costs 200 times as much for each row as plain
+// MaxDrawnRows is the longest result that tablewriter draws. It costs far more for each row than plain
 // columns do, and nobody reads a longer table by eye.
 const MaxDrawnRows = 2000
 
@@ -62,7 +62,7 @@ type Output struct {
 	Colour        bool
 	// NoHeader leaves the header out of plain columns and CSV.
 	NoHeader bool
-	// OnGuard, if set, hears of each CSV cell that gets a leading apostrophe; see [Guard].
+	// OnGuard, if set, hears of each CSV cell that gets a leading apostrophe; see [Unguard].
 	OnGuard func(text string)
 }
 

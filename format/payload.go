@@ -3,7 +3,6 @@ package format
 import (
 	"encoding/base64"
 	"unicode/utf8"
-	"unsafe"
 )
 
 // Payload is a record's key or value for programs: text if it is UTF-8, and else base64, so that nothing is lost.
@@ -16,7 +15,7 @@ func Payload(buffer *[]byte, data []byte) Value {
 		*buffer = base64.StdEncoding.AppendEncode((*buffer)[:0], data)
 		data = *buffer
 	}
-	return Text(unsafe.String(unsafe.SliceData(data), len(data)))
+	return Text(view(data))
 }
 
 // PayloadEncoding says which of the two [Payload] chooses.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/offsets"
+	"github.com/kgroups/kgroups/internal/pause"
 )
 
 // execute writes a plan that no guard stops. A guard that stops it now is added
@@ -49,7 +50,7 @@ func (d *draft) settle(ctx context.Context) error {
 		return nil
 	}
 	d.job.progress(fmt.Sprintf("watching for %s that no job is moving the offsets (--settle)", format.Duration(d.job.Settle)))
-	return sleep(ctx, time.Until(d.readAt.Add(d.job.Settle)))
+	return pause.For(ctx, time.Until(d.readAt.Add(d.job.Settle)))
 }
 
 func (d *draft) backUp() {

@@ -72,11 +72,7 @@ func (r Restore) readBoth(ctx context.Context, d *draft) (*offsets.Snapshot, err
 		return nil, err
 	}
 	if r.Groups.Open() {
-		names := make([]string, len(source.Groups))
-		for i := range names {
-			names[i] = source.Groups[i].Name
-		}
-		err = d.readStore(ctx, offsets.Named(names...))
+		err = d.readStore(ctx, offsets.Named(source.Names()...))
 	}
 	return source, err
 }
@@ -116,11 +112,10 @@ func (r Restore) requireOffsets(ctx context.Context, source *offsets.Snapshot) e
 
 func (r Restore) groupNotInSource(ctx context.Context, name string) error {
 	message := fmt.Sprintf("%s has no offsets for group %q", r.Source.Address(), name)
-	all, err := r.Source.Read(ctx, offsets.Query{Choice: offsets.Choice{All: true}, SkipCommits: true, SkipMembers: true})
-	if err == nil && len(all.Groups) > 0 {
+	if names, _ := offsets.GroupNames(ctx, r.Source); len(names) > 0 {
 		var others examples
-		for i := range all.Groups {
-			others.add(func() string { return all.Groups[i].Name })
+		for _, name := range names {
+			others.add(func() string { return name })
 		}
 		message += fmt.Sprintf("; it has %s, and --from-group NAME takes the offsets of one of those", others.join(", "))
 	}

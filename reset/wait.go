@@ -7,6 +7,7 @@ import (
 
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/offsets"
+	"github.com/kgroups/kgroups/internal/pause"
 )
 
 const pollInterval = 500 * time.Millisecond
@@ -64,14 +65,5 @@ func (w *waiter) say(what string) {
 }
 
 func (w *waiter) pause(ctx context.Context) error {
-	return sleep(ctx, min(pollInterval, time.Until(w.deadline)))
-}
-
-func sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-time.After(duration):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return pause.For(ctx, min(pollInterval, time.Until(w.deadline)))
 }

@@ -84,20 +84,6 @@ func firstPartitionOf(topics ...string) []byte {
 	return assignment.AppendTo(nil)
 }
 
-// showsSoon waits for a run that exits 0 and prints each phrase, on either stream.
-func showsSoon(u *user, args []string, phrases ...string) {
-	u.t.Helper()
-	kafkatest.Eventually(u.t, fmt.Sprintf("%q", phrases), func() error {
-		r := u.exits(0, args...)
-		for _, phrase := range phrases {
-			if !strings.Contains(strings.Join(strings.Fields(r.Stdout+r.Stderr), " "), phrase) {
-				return fmt.Errorf("%v", r)
-			}
-		}
-		return nil
-	})
-}
-
 func TestGroupsInTheMidstOfChange(t *testing.T) {
 	t.Parallel()
 	onEachKafka(t, func(t *testing.T, c *kafkatest.Cluster) {

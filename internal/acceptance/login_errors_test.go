@@ -71,7 +71,7 @@ func TestEachWrongSettingIsNamedWithItsFix(t *testing.T) {
 			if result.Code != 1 {
 				t.Errorf("want exit code 1, got %v", result)
 			}
-			wantInStderr(t, result, strings.Split(test.want, "|")...)
+			wantSaid(t, result, strings.Split(test.want, "|")...)
 			wantNoSecret(t, result)
 			wantNoSecret(t, u.run(append(args, "--debug")...))
 		})
@@ -94,9 +94,9 @@ func TestEachMissingACLIsNamed(t *testing.T) {
 		return "the ACL " + operation + " on " + resource + ` "` + name + `" is missing`
 	}
 
-	wantInStderr(t, u.exits(1, "describe", hidden), missing("Describe", "group", hidden))
+	wantSaid(t, u.exits(1, "describe", hidden), missing("Describe", "group", hidden))
 	partial := u.exits(3, "describe", seen, hidden)
-	wantInStderr(t, partial, missing("Describe", "group", hidden))
+	wantSaid(t, partial, missing("Describe", "group", hidden))
 	// Kafka leaves a denied topic out of a group's offsets, and says nothing.
 	if rows := tableRows(partial.Stdout); len(rows) != 1 || rows[0]["TOPIC"] != open || rows[0]["LAG"] != "4" {
 		t.Errorf("want only the open topic, got %v", partial)
@@ -116,7 +116,7 @@ func TestEachMissingACLIsNamed(t *testing.T) {
 		if result.Code == 0 {
 			t.Errorf("%s: want a failure, got %v", test.line, result)
 		}
-		wantInStderr(t, result, test.want)
+		wantSaid(t, result, test.want)
 	}
 
 	for _, line := range []string{
@@ -124,17 +124,17 @@ func TestEachMissingACLIsNamed(t *testing.T) {
 		"watch --count 1 " + seen, "peek " + seen, "list", "export " + seen + " -t " + open, "export -o spark " + seen,
 		"diff kafka: group:" + seen, "delete-offsets " + seen, "reset " + seen + " --from group:" + seen,
 	} {
-		wantInStderr(t, u.exits(1, append(strings.Fields(line), "-t", closed)...), missing("Describe", "topic", closed))
+		wantSaid(t, u.exits(1, append(strings.Fields(line), "-t", closed)...), missing("Describe", "topic", closed))
 	}
 	removal := filepath.Join(t.TempDir(), "plan.json")
 	plan := `{"version":1,"action":"delete-offsets","changes":[{"group":"` + seen + `","topic":"` + closed + `","partition":0,"old_offset":1,"new_offset":null}]}`
 	if err := os.WriteFile(removal, []byte(plan), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	wantInStderr(t, u.exits(4, "reset", "--from", removal, "--execute"), missing("Describe", "topic", closed))
+	wantSaid(t, u.exits(4, "reset", "--from", removal, "--execute"), missing("Describe", "topic", closed))
 
 	c.allow(t, kadm.NewACLs().Groups(seen).Operations(kadm.OpRead), "bob")
-	wantInStderr(t, u.run("reset", seen, "-t", open, "--to-earliest", "--execute"), missing("Read", "topic", open))
+	wantSaid(t, u.run("reset", seen, "-t", open, "--to-earliest", "--execute"), missing("Read", "topic", open))
 	if committed, _ := c.Committed(t, seen).Lookup(open, 0); committed.At != 1 {
 		t.Errorf("a denied reset moved the offset to %d", committed.At)
 	}

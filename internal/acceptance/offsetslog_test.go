@@ -86,16 +86,6 @@ func moment() string {
 	return time.Now().UTC().Format(time.RFC3339Nano)
 }
 
-func awaitText(t *testing.T, want string, got func() string) {
-	t.Helper()
-	kafkatest.Eventually(t, strconv.Quote(want), func() error {
-		if text := got(); text != want {
-			return fmt.Errorf("got %q", text)
-		}
-		return nil
-	})
-}
-
 func TestDecodeTransactionsLiveAndFromFiles(t *testing.T) {
 	t.Parallel()
 	onEachKafka(t, func(t *testing.T, c *kafkatest.Cluster) {

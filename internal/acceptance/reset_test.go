@@ -67,15 +67,6 @@ func (u *user) executeOn(c *kafkatest.Cluster, code int, args ...string) string 
 	return plan.Backup
 }
 
-func wantSaid(t *testing.T, result kafkatest.Result, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(result.Stderr, phrase) {
-			t.Errorf("want %q on stderr, but %v", phrase, result)
-		}
-	}
-}
-
 func sortedWords(text string) []string { return slices.Sorted(slices.Values(strings.Fields(text))) }
 
 func TestEachResetStrategyEndsWhereTheReferenceDoes(t *testing.T) {

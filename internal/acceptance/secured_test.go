@@ -192,15 +192,6 @@ func wantNoSecret(t *testing.T, result kafkatest.Result) {
 	}
 }
 
-func wantInStderr(t *testing.T, result kafkatest.Result, phrases ...string) {
-	t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(result.Stderr, phrase) {
-			t.Errorf("want %q on stderr, got %v", phrase, result)
-		}
-	}
-}
-
 // wantLedger checks that a run has read the group ledger, and has shown no secret.
 func wantLedger(t *testing.T, result kafkatest.Result) {
 	t.Helper()

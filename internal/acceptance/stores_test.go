@@ -3,10 +3,8 @@ package acceptance
 import (
 	"fmt"
 	"maps"
-	"net"
 	"reflect"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -103,15 +101,6 @@ func wantStored[V any](t *testing.T, got, want V) {
 	}
 }
 
-func wantMention(t *testing.T, got any, texts ...string) {
-	t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(fmt.Sprint(got), text) {
-			t.Fatalf("want a mention of %q, got %v", text, got)
-		}
-	}
-}
-
 // openWriter opens a store in this process, for what the command cannot stage:
 // a change between its last read and its write.
 func openWriter(t *testing.T, address string) offsets.Writer {
@@ -157,66 +146,4 @@ func writeEdits(t *testing.T, store offsets.Writer, edits ...offsets.Edit) error
 		}
 	}
 	return nil
-}
-
-// countRoundTrips relays to a server, and counts how often a client speaks
-// again after hearing an answer. Answers are held back until the client falls
-// silent, so requests that wait for no answer count once.
-func countRoundTrips(t *testing.T, server string) (addr string, trips *atomic.Int32) {
-	const silence = 50 * time.Millisecond
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { listener.Close() })
-	trips = new(atomic.Int32)
-	relay := func(client, upstream net.Conn) {
-		var lastSpoke atomic.Int64
-		var answered atomic.Bool
-		go pump(client, upstream, func() {
-			if lastSpoke.Store(time.Now().UnixNano()); answered.Swap(false) {
-				trips.Add(1)
-			}
-		}, func() {})
-		pump(upstream, client, func() {}, func() {
-			for time.Since(time.Unix(0, lastSpoke.Load())) < silence {
-				time.Sleep(silence / 10)
-			}
-			answered.Store(true)
-		})
-	}
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			trips.Add(2) // the TCP handshake, and the first exchange
-			if upstream, err := net.Dial("tcp", server); err == nil {
-				go relay(client, upstream)
-			}
-		}
-	}()
-	return listener.Addr().String(), trips
-}
-
-// pump copies a stream without ever holding up its sender.
-func pump(from, to net.Conn, received, beforeSending func()) {
-	chunks := make(chan []byte, 1<<16)
-	go func() {
-		defer close(chunks)
-		for buffer := make([]byte, 64<<10); ; {
-			n, err := from.Read(buffer)
-			if err != nil {
-				return
-			}
-			received()
-			chunks <- append([]byte(nil), buffer[:n]...)
-		}
-	}()
-	defer to.Close()
-	for chunk := range chunks {
-		beforeSending()
-		_, _ = to.Write(chunk) // The reader notices a closed connection.
-	}
 }

@@ -18,7 +18,7 @@ import (
 const maxFileSize = 8 << 20
 
 func readFile(path string) ([]byte, error) {
-	file, err := os.Open(path) //nolint:gosec // the user names the file
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, fileError(path, err)
 	}

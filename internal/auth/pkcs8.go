@@ -3,9 +3,9 @@ package auth
 import (
 	"bytes"
 	"crypto/cipher"
-	"crypto/des"  //nolint:gosec // the key's owner chose the cipher
-	"crypto/md5"  //nolint:gosec // as above
-	"crypto/sha1" //nolint:gosec // as above
+	"crypto/des"
+	"crypto/md5"
+	"crypto/sha1"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/asn1"
@@ -82,11 +82,11 @@ func decryptPBES2(der []byte, password string) ([]byte, error) {
 
 // md5DES is PBES1 of RFC 8018, the default of OpenSSL before 1.1.
 func md5DES(password string, parameters pbeParameters) (block cipher.Block, iv []byte) {
-	sum := md5.Sum(append([]byte(password), parameters.Salt...)) //nolint:gosec // see the import
+	sum := md5.Sum(append([]byte(password), parameters.Salt...))
 	for range parameters.Iterations - 1 {
-		sum = md5.Sum(sum[:]) //nolint:gosec // see the import
+		sum = md5.Sum(sum[:])
 	}
-	block, _ = des.NewCipher(sum[:8]) //nolint:gosec // the key has the right length
+	block, _ = des.NewCipher(sum[:8])
 	return block, sum[8:]
 }
 
@@ -96,7 +96,7 @@ func sha1TripleDES(password string, parameters pbeParameters) (block cipher.Bloc
 		wide = binary.BigEndian.AppendUint16(wide, unit)
 	}
 	const forKey, forIV = 1, 2
-	block, _ = des.NewTripleDESCipher(derivePKCS12(wide, parameters, forKey, 24)) //nolint:gosec // the key has the right length
+	block, _ = des.NewTripleDESCipher(derivePKCS12(wide, parameters, forKey, 24))
 	return block, derivePKCS12(wide, parameters, forIV, des.BlockSize)
 }
 
@@ -105,9 +105,9 @@ func derivePKCS12(password []byte, parameters pbeParameters, id byte, size int) 
 	input := slices.Concat(fillBlocks(parameters.Salt), fillBlocks(password))
 	var derived []byte
 	for len(derived) < size {
-		sum := sha1.Sum(append(bytes.Repeat([]byte{id}, sha1.BlockSize), input...)) //nolint:gosec // see the import
+		sum := sha1.Sum(append(bytes.Repeat([]byte{id}, sha1.BlockSize), input...))
 		for range parameters.Iterations - 1 {
-			sum = sha1.Sum(sum[:]) //nolint:gosec // see the import
+			sum = sha1.Sum(sum[:])
 		}
 		derived = append(derived, sum[:]...)
 		addend := fillBlocks(sum[:])

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kgroups/kgroups/internal/fakekafka"
 	"github.com/kgroups/kgroups/internal/kafkatest"
 )
 
@@ -91,29 +92,13 @@ func (w workload) joinKIP848(t kafkatest.T, client *kafkatest.Client, members in
 		}
 		for !w.settled(beats) {
 			for i := range beats {
-				if err := heartbeat(ctx, clients[0], &beats[i]); err != nil {
+				if err := fakekafka.Heartbeat(ctx, clients[0], &beats[i]); err != nil {
 					return err
 				}
 			}
 		}
 		return nil
 	})
-}
-
-// heartbeat sends a member's state, and updates it to what the coordinator assigns.
-func heartbeat(ctx context.Context, client *kgo.Client, beat *kmsg.ConsumerGroupHeartbeatRequest) error {
-	response, err := beat.RequestWith(ctx, client)
-	if err != nil {
-		return err
-	}
-	beat.MemberEpoch = response.MemberEpoch
-	if response.Assignment != nil {
-		beat.Topics = beat.Topics[:0]
-		for _, topic := range response.Assignment.Topics {
-			beat.Topics = append(beat.Topics, kmsg.ConsumerGroupHeartbeatRequestTopic{TopicID: topic.TopicID, Partitions: topic.Partitions})
-		}
-	}
-	return kerr.ErrorForCode(response.ErrorCode)
 }
 
 func (w workload) settled(beats []kmsg.ConsumerGroupHeartbeatRequest) bool {

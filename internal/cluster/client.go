@@ -48,7 +48,7 @@ type Client struct {
 	started time.Time
 	trouble troubleClock
 
-	life    context.Context //nolint:containedctx // Links are dialled ahead, outside any call.
+	life    context.Context // Links are dialled ahead, outside any call.
 	stop    context.CancelFunc
 	greeted chan struct{} // closed when the first metadata request has ended
 

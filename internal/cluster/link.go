@@ -27,7 +27,7 @@ type link struct {
 	patience time.Duration // how long it may take to connect; under the client's lock
 	pulse    pulse
 
-	life context.Context //nolint:containedctx // Its cause is why the link died.
+	life context.Context // Its cause is why the link died.
 	kill context.CancelCauseFunc
 
 	connect   sync.Once

@@ -43,7 +43,7 @@ func (l *listing) probeNames() (names []string) {
 	if l.err != nil {
 		return nil
 	}
-	count := int32(len(l.leaders)) //nolint:gosec // Kafka counts partitions in an int32.
+	count := int32(len(l.leaders))
 	silent := map[int32]bool{}
 	for partition := range count {
 		if l.leaders[partition] == l.broker.ID {

@@ -132,7 +132,7 @@ func (c *Client) listOffsetsRequest(partitions []offsets.TopicPartition, mark Ma
 	request.IsolationLevel = mark.isolation
 	request.TimeoutMillis = 0
 	if mark.timestamp >= 0 { // Only a search by time may have to wait for tiered storage.
-		request.TimeoutMillis = int32(c.stallLimit().Milliseconds()) //nolint:gosec // At most ten minutes.
+		request.TimeoutMillis = int32(c.stallLimit().Milliseconds())
 	}
 	places := map[string]int{}
 	for _, tp := range partitions {

@@ -68,7 +68,7 @@ func (c *Client) Logs(ctx context.Context, scope offsets.Scope) (Logs, error) {
 	for _, name := range names {
 		topic := NewTopicLogs(topics[name], make([]Log, len(topics[name].Leaders)))
 		logs[name] = topic
-		for partition := range int32(len(topic.logs)) { //nolint:gosec // Kafka counts partitions in an int32.
+		for partition := range int32(len(topic.logs)) {
 			topic.logs[partition] = failedLog(errNotAsked)
 			if tp := (offsets.TopicPartition{Topic: name, Partition: partition}); scope.Keeps(tp) {
 				partitions = append(partitions, tp)

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/kgroups/kgroups/internal/pause"
 )
 
 const (
@@ -90,12 +92,7 @@ func (r *retrier) again(ctx context.Context, err error) bool {
 		}
 	}
 	if r.attempt > 0 {
-		if left <= 0 {
-			return false
-		}
-		select {
-		case <-time.After(min(firstBackoff<<min(r.attempt, 8), maxBackoff, left)):
-		case <-ctx.Done():
+		if left <= 0 || pause.For(ctx, min(firstBackoff<<min(r.attempt, 8), maxBackoff, left)) != nil {
 			return false
 		}
 	}

@@ -69,7 +69,7 @@ func (d *Demo) fillTopic(ctx context.Context, t topic) error {
 	})
 	for partition, start := range t.starts {
 		if err == nil {
-			err = d.DeleteRecords(t.name, int32(partition), start) //nolint:gosec // A handful.
+			err = d.DeleteRecords(t.name, int32(partition), start)
 		}
 	}
 	return err

@@ -70,13 +70,13 @@ func (c *Cluster) Close() {
 // Fill creates a topic with one partition for each count, holding that many records.
 // Record, if not nil, gives each record its content.
 func (c *Cluster) Fill(ctx context.Context, topic string, counts []int, record func(r *kgo.Record, offset int)) error {
-	if err := c.CreateTopic(topic, int32(len(counts)), nil); err != nil { //nolint:gosec // A handful.
+	if err := c.CreateTopic(topic, int32(len(counts)), nil); err != nil {
 		return fmt.Errorf("create topic %s: %w", topic, err)
 	}
 	var records []*kgo.Record
 	for partition, count := range counts {
 		for offset := range count {
-			r := &kgo.Record{Topic: topic, Partition: int32(partition)} //nolint:gosec // A handful.
+			r := &kgo.Record{Topic: topic, Partition: int32(partition)}
 			if record != nil {
 				record(r, offset)
 			}
@@ -108,7 +108,7 @@ func (g *Group) Commit(ctx context.Context, topic string, positions ...int64) er
 	for number, offset := range positions {
 		if offset >= 0 {
 			partition := kmsg.NewOffsetCommitRequestTopicPartition()
-			partition.Partition, partition.Offset = int32(number), offset //nolint:gosec // A handful.
+			partition.Partition, partition.Offset = int32(number), offset
 			request.Topics[0].Partitions = append(request.Topics[0].Partitions, partition)
 		}
 	}

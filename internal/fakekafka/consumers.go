@@ -30,7 +30,7 @@ func (c *Cluster) JoinConsumers(ctx context.Context, group string, topics []stri
 	}
 	for range settleRounds {
 		for i, beat := range beats {
-			if err := heartbeat(ctx, clients[i], beat); err != nil {
+			if err := Heartbeat(ctx, clients[i], beat); err != nil {
 				return nil, fmt.Errorf("join %s: %w", group, err)
 			}
 		}
@@ -38,8 +38,8 @@ func (c *Cluster) JoinConsumers(ctx context.Context, group string, topics []stri
 	return &Group{cluster: c, name: group, memberID: beats[0].MemberID, generation: beats[0].MemberEpoch}, nil
 }
 
-// heartbeat sends one, and makes the next accept what the broker answered.
-func heartbeat(ctx context.Context, client *kgo.Client, beat *kmsg.ConsumerGroupHeartbeatRequest) error {
+// Heartbeat sends a KIP-848 member's state to any broker, and makes the next accept what the broker answered.
+func Heartbeat(ctx context.Context, client *kgo.Client, beat *kmsg.ConsumerGroupHeartbeatRequest) error {
 	response, err := beat.RequestWith(ctx, client)
 	if err != nil {
 		return err

@@ -68,9 +68,6 @@ func Spawn(t T, cmd *exec.Cmd) *Process {
 	return p
 }
 
-// PID returns the process id.
-func (p *Process) PID() int { return p.cmd.Process.Pid }
-
 // Stdout returns what the process has printed so far.
 func (p *Process) Stdout() string { return p.stdout.String() }
 

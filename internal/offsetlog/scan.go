@@ -8,6 +8,7 @@ import (
 
 	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/offsets"
+	"github.com/kgroups/kgroups/internal/pause"
 	"github.com/kgroups/kgroups/internal/segment"
 )
 
@@ -81,7 +82,7 @@ func (s *scanner) scanCluster(ctx context.Context, from int64) error {
 			failure = fmt.Errorf("the broker gives no records, though the log ended at offset %d", p.end)
 		default:
 			stalls++
-			pause(ctx, catchUpPause)
+			_ = pause.For(ctx, catchUpPause) // The next fetch fails with it.
 		}
 	}
 	switch {
@@ -138,12 +139,5 @@ func oneBuffer() func() []byte {
 			buffer = make([]byte, segment.RunSize)
 		}
 		return buffer
-	}
-}
-
-func pause(ctx context.Context, duration time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(duration):
 	}
 }

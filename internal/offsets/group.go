@@ -1,6 +1,7 @@
 package offsets
 
 import (
+	"fmt"
 	"net"
 	"slices"
 	"strconv"
@@ -51,6 +52,20 @@ func (g *Group) Commit(tp TopicPartition) (Commit, bool) {
 		return Commit{TopicPartition: tp, Position: NoCommit()}, false
 	}
 	return g.Commits[i], true
+}
+
+// Fault returns why the group's commits are not known in full, with the
+// group's name, or nil if they are. Of several failed rows it names the first.
+func (g *Group) Fault() error {
+	if g.Err != nil {
+		return fmt.Errorf("group %q: %w", g.Name, g.Err)
+	}
+	for i := range g.Commits {
+		if commit := &g.Commits[i]; commit.Err != nil {
+			return fmt.Errorf("group %q, %s: %w", g.Name, commit.TopicPartition, commit.Err)
+		}
+	}
+	return nil
 }
 
 // Epochs are the current and the target epoch of a group whose assignments

@@ -2,19 +2,9 @@ package offsets
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
-)
-
-// Causes that callers tell apart. Errors on groups and rows wrap them.
-var (
-	ErrGroupNotFound = errors.New("group does not exist")
-	ErrDenied        = errors.New("not authorized")
-	ErrTopicMissing  = errors.New("topic or partition does not exist")
-	ErrNoLeader      = errors.New("partition has no leader")
-	ErrPending       = errors.New("a transactional commit is pending")
 )
 
 // Store is a place where committed offsets live.
@@ -76,4 +66,22 @@ func (s *Snapshot) Group(name string) *Group {
 		return nil
 	}
 	return &s.Groups[i]
+}
+
+// Names returns the names of the groups, in their order.
+func (s *Snapshot) Names() []string {
+	names := make([]string, len(s.Groups))
+	for i := range s.Groups {
+		names[i] = s.Groups[i].Name
+	}
+	return names
+}
+
+// GroupNames lists a store's groups, and reads no more than that takes.
+func GroupNames(ctx context.Context, store Store) ([]string, error) {
+	all, err := store.Read(ctx, Query{Choice: Choice{All: true}, SkipCommits: true, SkipMembers: true})
+	if err != nil {
+		return nil, err
+	}
+	return all.Names(), nil
 }

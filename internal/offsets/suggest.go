@@ -27,13 +27,9 @@ func SuggestNames(ctx context.Context, store Store, snapshot *Snapshot) {
 	if len(unknown) == 0 || len(unknown) > maxCorrected {
 		return
 	}
-	all, err := store.Read(ctx, Query{Choice: Choice{All: true}, SkipCommits: true, SkipMembers: true})
+	names, err := GroupNames(ctx, store)
 	if err != nil {
 		return
-	}
-	names := make([]string, len(all.Groups))
-	for i := range all.Groups {
-		names[i] = all.Groups[i].Name
 	}
 	for _, group := range unknown {
 		if near := NearNames(group.Name, names); len(near) > 0 {

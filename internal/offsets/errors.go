@@ -1,0 +1,20 @@
+package offsets
+
+import "errors"
+
+// Causes that callers tell apart. Errors on groups and rows wrap them.
+var (
+	ErrGroupNotFound = errors.New("group does not exist")
+	ErrDenied        = errors.New("not authorized")
+	ErrTopicMissing  = errors.New("topic or partition does not exist")
+	ErrNoLeader      = errors.New("partition has no leader")
+	ErrPending       = errors.New("a transactional commit is pending")
+)
+
+// Causes that only writes have.
+var (
+	// ErrGroupActive marks a write that a store refused because of live members.
+	ErrGroupActive = errors.New("the group has live members")
+	// ErrInDoubt marks a write that failed, but may be in the store's log or on its way there.
+	ErrInDoubt = errors.New("the write was not confirmed, and may yet take effect")
+)

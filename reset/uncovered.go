@@ -1,0 +1,82 @@
+package reset
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/kgroups/kgroups/internal/offsets"
+)
+
+// noteUncovered lists the partitions in the scope that a group's plan leaves
+// out: the rest of its topics, and its commits in other topics.
+func (d *draft) noteUncovered(c *concern, plan *offsets.GroupPlan, scope offsets.Scope) {
+	if plan.Err != nil {
+		return
+	}
+	var specs topicSpecs
+	var planned []string
+	for topic, rows := range byTopic(plan.Rows) {
+		planned = append(planned, topic)
+		next := int32(0)
+		for i := range rows {
+			specs.addWithin(scope, topic, next, rows[i].Partition-1)
+			next = rows[i].Partition + 1
+		}
+		specs.addWithin(scope, topic, next, int32(len(d.topics[topic].Leaders))-1)
+	}
+	for _, commit := range d.current.Group(plan.Name).Commits {
+		if _, touched := slices.BinarySearch(planned, commit.Topic); !touched && commit.Committed() && scope.Keeps(commit.TopicPartition) {
+			specs.add(commit.Topic, commit.Partition, commit.Partition)
+		}
+	}
+	plan.Uncovered = specs.spell()
+	for _, spec := range plan.Uncovered {
+		d.find(c, func() string { return plan.Name + " " + spec })
+	}
+}
+
+// topicSpecs gathers ranges of partitions, which come in order within a topic.
+type topicSpecs []partitionRange
+
+type partitionRange struct {
+	topic       string
+	first, last int32
+}
+
+func (s *topicSpecs) add(topic string, first, last int32) {
+	switch n := len(*s) - 1; {
+	case last < first:
+	case n >= 0 && (*s)[n].topic == topic && (*s)[n].last+1 == first:
+		(*s)[n].last = last
+	default:
+		*s = append(*s, partitionRange{topic, first, last})
+	}
+}
+
+func (s *topicSpecs) addWithin(scope offsets.Scope, topic string, first, last int32) {
+	chosen := scope[topic]
+	if chosen == nil {
+		s.add(topic, first, last)
+	}
+	for i, _ := slices.BinarySearch(chosen, first); i < len(chosen) && chosen[i] <= last; i++ {
+		s.add(topic, chosen[i], chosen[i])
+	}
+}
+
+// spell writes one T:0,4-7 for each topic.
+func (s topicSpecs) spell() []string {
+	var specs []string
+	for i, r := range s {
+		numbers := strconv.Itoa(int(r.first))
+		if r.last > r.first {
+			numbers += "-" + strconv.Itoa(int(r.last))
+		}
+		if i > 0 && s[i-1].topic == r.topic {
+			specs[len(specs)-1] += "," + numbers
+		} else {
+			specs = append(specs, r.topic+":"+numbers)
+		}
+	}
+	slices.Sort(specs)
+	return specs
+}
