@@ -42,6 +42,9 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+    staticcheck:
+      # The defaults, less QF1008: r.Commit.Err says whose error it is, where r.Err does not.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     revive:
       enable-default-rules: true
       rules:
@@ -105,7 +108,7 @@ linters:
             - {pkg: github.com/kgroups/kgroups, desc: format imports nothing of ours}
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/offsets/**", "${base-path}/internal/segment/**", "${base-path}/internal/auth/**", "${base-path}/internal/config/**", "!$test"]
+          files: ["${base-path}/internal/offsets/**", "${base-path}/internal/segment/**", "${base-path}/internal/auth/**", "${base-path}/internal/config/**", "${base-path}/internal/timespec/**", "${base-path}/internal/pause/**", "!$test"]
           deny:
             - {pkg: github.com/kgroups/kgroups/completions, desc: imports run down}
             - {pkg: github.com/kgroups/kgroups/describe, desc: imports run down}
@@ -114,6 +117,12 @@ linters:
             - {pkg: github.com/kgroups/kgroups/format, desc: imports run down}
             - {pkg: github.com/kgroups/kgroups/internal/offsetlog, desc: imports run down}
             - {pkg: github.com/kgroups/kgroups/internal/cluster, desc: imports run down}
+        demo:
+          list-mode: lax
+          files: ["!$test", "!${base-path}/cmd/**", "!${base-path}/internal/demo/**", "!${base-path}/internal/bench/**"]
+          deny:
+            - {pkg: github.com/kgroups/kgroups/internal/demo, desc: only cmd starts the embedded cluster}
+            - {pkg: github.com/kgroups/kgroups/internal/fakekafka, desc: only for the demo and tests}
         test-support:
           list-mode: lax
           files: ["!$test", "!${base-path}/internal/bench/**", "!${base-path}/internal/*test/**"]

@@ -102,7 +102,7 @@ func (a *app) decode(ctx context.Context, paths []string, f *decodeFlags) error 
 		ctx, stop = untilInterrupted(ctx)
 		defer stop()
 	}
-	faults := faultReport{app: a}
+	faults := a.faultReport()
 	notes, err := logview.Decode(ctx, a.output(f.output), log, decoding, faults.add)
 	if a.note(notes...); err != nil && (!f.follow || !errors.Is(err, context.Canceled)) {
 		return err

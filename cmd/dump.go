@@ -40,7 +40,7 @@ func (a *app) dump(ctx context.Context, paths []string, output outputFlag) error
 		return err
 	}
 	a.note(notes...)
-	faults := faultReport{app: a}
+	faults := a.faultReport()
 	if err := logview.Dump(ctx, a.output(output), folders, faults.add); err != nil {
 		return err
 	}

@@ -121,3 +121,11 @@ func (a *app) output(flag outputFlag) format.Output {
 	}
 	return format.NewOutput(a.Out, flag.kind)
 }
+
+// ifGiven tells a flag that was left out from one that was set to zero.
+func ifGiven[T any](flags *pflag.FlagSet, name string, value *T) *T {
+	if !flags.Changed(name) {
+		return nil
+	}
+	return value
+}

@@ -3,15 +3,12 @@ package cmd
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/kgroups/kgroups/describe"
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/cluster"
-	"github.com/kgroups/kgroups/internal/offsets"
 )
 
 // reportFlags say what describe, watch, check and peek look at.
@@ -60,14 +57,6 @@ func (f *viewFlags) printOptions() describe.PrintOptions {
 	}
 }
 
-// ifGiven tells a flag that was left out from one that was set to zero.
-func ifGiven[T any](flags *pflag.FlagSet, name string, value *T) *T {
-	if !flags.Changed(name) {
-		return nil
-	}
-	return value
-}
-
 // openSource opens --store. The caller closes the source's store.
 func (a *app) openSource(ctx context.Context, where *storeFlags) (describe.Source, error) {
 	store, err := a.openStore(ctx, where)
@@ -112,35 +101,4 @@ func (a *app) reportFailures(report *describe.Report) error {
 		return exitWith(exitPartial, nil)
 	}
 	return nil
-}
-
-// clusterFlags repeats the flags that led to this cluster, and some others. None of them holds a secret.
-func (a *app) clusterFlags(flags *pflag.FlagSet, others ...string) []string {
-	var words []string
-	flags.Visit(func(flag *pflag.Flag) {
-		if slices.Contains(others, flag.Name) || a.flags.Lookup(flag.Name) != nil && flag.Name != "debug" && !flag.Hidden {
-			words = append(words, "--"+flag.Name+"="+flag.Value.String())
-		}
-	})
-	// The current context and the variables may have changed by the time that the line is run.
-	switch name := a.contextName(); {
-	case slices.ContainsFunc([]string{"context", "bootstrap-server"}, flags.Changed) || a.demoSeeds != nil:
-	case name != "":
-		words = append(words, "--context="+name)
-	case a.client != nil && !flags.Changed("command-config"):
-		words = append(words, "--bootstrap-server="+strings.Join(a.client.Seeds(), ","))
-	}
-	return words
-}
-
-// nextCommand spells suggested commands so that they run as printed, on the same cluster and store.
-func (a *app) nextCommand(flags *pflag.FlagSet, store offsets.Store) func([]string) string {
-	program, same := []string{"kgroups"}, a.clusterFlags(flags, "as-of")
-	if a.demoSeeds != nil {
-		program = append(program, "demo")
-	}
-	if store.Address() != cluster.Address {
-		same = append(same, "--store="+store.Address())
-	}
-	return func(args []string) string { return format.ShellQuote(slices.Concat(program, args, same)...) }
 }

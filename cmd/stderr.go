@@ -25,17 +25,6 @@ func (a *app) note(lines ...string) { a.say("note", format.Cyan, lines...) }
 func (a *app) warn(lines ...string) { a.say("warning", format.Yellow, lines...) }
 func (a *app) fail(lines ...string) { a.say("error", format.Red, lines...) }
 
-// failSome reports the first of what may be thousands of like errors.
-func (a *app) failSome(errs []error) {
-	const most = 10
-	for _, err := range errs[:min(len(errs), most)] {
-		a.fail(err.Error())
-	}
-	if len(errs) > most {
-		a.fail(fmt.Sprintf("and %s more", format.Number(len(errs)-most)))
-	}
-}
-
 // progressTerminal is stderr if somebody is watching it, and else nil.
 func (a *app) progressTerminal() io.Writer {
 	if !format.NewOutput(a.Err, format.Table).Terminal {
@@ -44,36 +33,44 @@ func (a *app) progressTerminal() io.Writer {
 	return a.Err
 }
 
-// maxFaultsShown keeps a ruined file from burying the rest of stderr.
-const maxFaultsShown = 100
+// The most errors that get a line each, so that they do not bury the rest of stderr.
+const (
+	maxFaultsShown = 100 // places in a log, each of which may need repair
+	maxAlikeShown  = 10  // groups or files, which mostly fail for one cause
+)
 
-// faultReport tells of each part of a log that could not be read.
+// faultReport prints the first errors that make a result partial, and counts the rest.
 type faultReport struct {
-	app   *app
-	count int
+	app         *app
+	most, count int
 }
 
+func (a *app) faultReport() *faultReport { return &faultReport{app: a, most: maxFaultsShown} }
+
 func (r *faultReport) add(err error) {
-	if r.count++; r.count <= maxFaultsShown {
+	if r.count++; r.count <= r.most {
 		r.app.fail(err.Error())
 	}
 }
 
-func (r *faultReport) exit() error {
-	switch {
-	case r.count > maxFaultsShown:
-		return exitWith(exitPartial, fmt.Errorf("and %s more", format.Number(r.count-maxFaultsShown)))
-	case r.count > 0:
+// exit adds the last errors, and picks the exit code.
+func (r *faultReport) exit(last ...error) error {
+	for _, err := range last {
+		r.add(err)
+	}
+	if r.count > r.most {
+		r.app.fail(fmt.Sprintf("and %s more", format.Number(r.count-r.most)))
+	}
+	if r.count > 0 {
 		return exitWith(exitPartial, nil)
 	}
 	return nil
 }
 
 // reportGaps tells what a printed result lacks, and picks the exit code.
-func (a *app) reportGaps(gaps []error) error {
-	report := faultReport{app: a}
-	for _, gap := range gaps {
-		report.add(gap)
-	}
-	return report.exit()
+func (a *app) reportGaps(gaps []error) error { return a.faultReport().exit(gaps...) }
+
+// failSome reports the first of what may be thousands of like errors.
+func (a *app) failSome(errs []error) {
+	_ = (&faultReport{app: a, most: maxAlikeShown}).exit(errs...) // The caller picks the exit code.
 }

@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kgroups/kgroups/export/storeurl"
@@ -95,10 +94,4 @@ func (a *app) nameStore(plan *offsets.Plan) string {
 		return fmt.Sprintf("context %q, %s", context, name)
 	}
 	return name
-}
-
-// sayCommand offers a write, with the flags that lead to the same cluster and backups.
-func (a *app) sayCommand(f *writeFlags, purpose string, args ...string) {
-	words := slices.Concat([]string{"kgroups"}, args, []string{"--execute"}, a.clusterFlags(f.flags, "backup-dir"))
-	a.say(purpose, format.Cyan, format.ShellQuote(words...))
 }

@@ -56,10 +56,9 @@ func (r *Report) inTransit(g *Group) string {
 		return ""
 	}
 	scope, counted := r.Request.Scope, map[string]bool{}
-	for _, rows := range rowsByTopic(g.rowsWhere(func(row *Row) bool { return row.Committed() || row.Member != nil })) {
-		topic := rows[0].Topic
+	for topic, rows := range rowsByTopic(g.rowsWhere(func(row *Row) bool { return row.Committed() || row.Member != nil })) {
 		counted[topic] = true
-		for partition := range int32(len(r.logs[topic].Leaders)) { //nolint:gosec // Kafka counts partitions in an int32.
+		for partition := range int32(len(r.logs[topic].Leaders)) {
 			if tp := (offsets.TopicPartition{Topic: topic, Partition: partition}); len(rows) > 0 && rows[0].TopicPartition == tp {
 				rows = rows[1:]
 			} else if scope.Keeps(tp) {

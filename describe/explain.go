@@ -2,11 +2,13 @@ package describe
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/offsets"
 )
 
 // Severity says how soon a finding needs attention.
@@ -77,14 +79,8 @@ func (g *Group) write(name string, rows []*Row, flags ...string) []string {
 }
 
 // rowsByTopic cuts sorted rows where the topic changes.
-func rowsByTopic(rows []*Row) [][]*Row {
-	var topics [][]*Row
-	for start, i := 0, 1; i <= len(rows); i++ {
-		if i == len(rows) || rows[i].Topic != rows[start].Topic {
-			topics, start = append(topics, rows[start:i]), i
-		}
-	}
-	return topics
+func rowsByTopic(rows []*Row) iter.Seq2[string, []*Row] {
+	return offsets.Runs(rows, func(row **Row) string { return (*row).Topic })
 }
 
 func (g *Group) rowsWhere(keep func(*Row) bool) []*Row {

@@ -112,13 +112,8 @@ func (g *Group) addUp() {
 
 // knowsOwners is false when some member may own partitions that we cannot see.
 func (g *Group) knowsOwners() bool {
-	return g.KnowsMembers() && (len(g.Members) == 0 || g.assignsPartitions()) &&
+	return g.KnowsMembers() && (len(g.Members) == 0 || g.AssignsPartitions()) &&
 		!slices.ContainsFunc(g.Members, func(member offsets.Member) bool { return member.Err != nil })
-}
-
-// assignsPartitions is false for Connect and other protocols that hand out other work.
-func (g *Group) assignsPartitions() bool {
-	return g.Type != offsets.Classic || g.ProtocolType == "consumer" || g.ProtocolType == ""
 }
 
 func failureStatus(err error) Status {

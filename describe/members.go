@@ -72,7 +72,7 @@ func partitionCount(m *memberRow) format.Value {
 	switch {
 	case m.Err != nil:
 		return format.Unknown()
-	case len(m.Assignment) == 0 && m.group.assignsPartitions():
+	case len(m.Assignment) == 0 && m.group.AssignsPartitions():
 		return format.Int(0).Styled(format.Yellow)
 	}
 	return format.Int(len(m.Assignment))

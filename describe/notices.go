@@ -99,7 +99,7 @@ func noMembers(g *Group) string {
 func rebalancing(g *Group) string { return when(g.Rebalancing(), "is rebalancing") }
 
 func (r *Report) nothingCommitted(g *Group) string {
-	if g.Err != nil || !g.assignsPartitions() || slices.ContainsFunc(g.Rows, func(row Row) bool { return !row.Status.Has(NoCommit) }) {
+	if g.Err != nil || !g.AssignsPartitions() || slices.ContainsFunc(g.Rows, func(row Row) bool { return !row.Status.Has(NoCommit) }) {
 		return ""
 	}
 	if len(r.Request.Scope) > 0 {
@@ -109,7 +109,7 @@ func (r *Report) nothingCommitted(g *Group) string {
 }
 
 func otherProtocol(g *Group) string {
-	if g.assignsPartitions() || len(g.Rows) > 0 {
+	if g.AssignsPartitions() || len(g.Rows) > 0 {
 		return ""
 	}
 	return fmt.Sprintf("uses the %q protocol, and has no offsets; --members shows its members", g.ProtocolType)

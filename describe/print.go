@@ -168,7 +168,7 @@ func title(out format.Output, group *Group, drawn bool) string {
 		facts = append(facts, out.Paint(group.stateStyle(), format.Escape(group.State)))
 	}
 	switch {
-	case group.Type == offsets.Classic && !group.assignsPartitions():
+	case group.Type == offsets.Classic && !group.AssignsPartitions():
 		facts = append(facts, format.Escape(group.ProtocolType))
 	case group.Type != "":
 		facts = append(facts, format.Escape(string(group.Type)))

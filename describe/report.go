@@ -164,3 +164,6 @@ func (g *Group) KnowsMembers() bool {
 func (g *Group) Rebalancing() bool {
 	return slices.Contains([]string{"PreparingRebalance", "CompletingRebalance", "Assigning", "Reconciling"}, g.State)
 }
+
+// Reader takes one report after another.
+type Reader func(context.Context) (*Report, error)

@@ -38,7 +38,7 @@ func (d *draft) readStore(ctx context.Context, choice offsets.Choice) (err error
 	}
 	d.choice, d.readAt, d.plan.ClusterID = choice, time.Now(), d.current.ClusterID
 	d.current.Groups = slices.DeleteFunc(d.current.Groups, func(g offsets.Group) bool {
-		return !choice.IsNamed(g.Name) && !readsTopics(&g)
+		return !choice.IsNamed(g.Name) && !g.AssignsPartitions() // Other groups are written to only when named.
 	})
 	d.plan.Notices = append(d.plan.Notices, d.current.Notes...)
 	for _, gap := range d.current.Gaps {
@@ -49,12 +49,6 @@ func (d *draft) readStore(ctx context.Context, choice offsets.Choice) (err error
 	}
 	d.traits, err = d.job.Store.Traits(ctx)
 	return err
-}
-
-// readsTopics is false for the groups by which Connect workers and the like
-// coordinate. They are written to only when named.
-func readsTopics(group *offsets.Group) bool {
-	return group.Type != offsets.Classic || group.ProtocolType == "" || group.ProtocolType == "consumer"
 }
 
 func (d *draft) readTopics(ctx context.Context, names []string) (map[string]*cluster.Topic, error) {

@@ -46,8 +46,7 @@ func (d *draft) adviseOnTopics(e edit, group *offsets.Group) {
 			streams = true
 			d.findOnce(&repartitions, topic)
 		}
-		_, reads := slices.BinarySearchFunc(group.Commits, topic, func(c offsets.Commit, topic string) int { return strings.Compare(c.Topic, topic) })
-		if !reads && !e.Create {
+		if !group.HasCommitsIn(topic) && !e.Create {
 			d.find(&newToTopic, func() string { return e.Name + " in " + topic })
 		}
 	}

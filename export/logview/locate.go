@@ -35,10 +35,7 @@ func Locate(ctx context.Context, client *cluster.Client, choice offsets.Choice) 
 		if err != nil {
 			return nil, nil, err
 		}
-		groups, gaps = nil, listed.Gaps
-		for _, group := range listed.Groups {
-			groups = append(groups, group.Name)
-		}
+		groups, gaps = listed.Names(), listed.Gaps
 	}
 	partitions, err := offsetlog.PartitionCount(ctx, client)
 	if err != nil {

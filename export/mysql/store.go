@@ -95,7 +95,7 @@ func configureTLS(config *driver.Config, options map[string]string) (err error) 
 		config.TLSConfig = chosen
 		return nil
 	case chosen == "true" || chosen == "skip-verify":
-		config.TLS = &tls.Config{InsecureSkipVerify: chosen == "skip-verify"} //nolint:gosec // The address asks for it.
+		config.TLS = &tls.Config{InsecureSkipVerify: chosen == "skip-verify"}
 		// Accounts of LDAP, PAM or IAM need the password itself. Only a server that has proved its name gets it so.
 		config.AllowCleartextPasswords = chosen == "true"
 		return loadCertificates(config.TLS, options)

@@ -1,7 +1,10 @@
 package acceptance
 
 import (
+	"fmt"
 	"net"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -67,4 +70,25 @@ func pump(from, to net.Conn, received, beforeSending func()) {
 		beforeSending()
 		_, _ = to.Write(chunk) // The reader notices a closed connection.
 	}
+}
+
+func TestStoreRoundTripsDoNotGrowWithPartitions(t *testing.T) {
+	onEachJobStore(t, func(t *testing.T, store jobStore) {
+		s := newStoreScene(t)
+		s.cluster.CreateTopics(t, 100, s.topic+"-wide")
+		for group := range 100 {
+			store.commit(fmt.Sprint("job-", group), s.topic+"-wide", slices.Repeat([]int64{7}, 100)...)
+		}
+		relay, trips := countRoundTrips(t, store.server)
+		s.address = store.address(relay)
+
+		wantStored(t, strings.Count(s.on(0, "export", "--all-groups", "-o", "csv").Stdout, ",7\n"), 10_000)
+		reading := trips.Swap(0)
+		s.execute(0, "reset", "--all-groups", "--all-topics", "--to-earliest")
+		writing := trips.Load()
+		if t.Logf("%d round trips to read, %d to write", reading, writing); reading > 25 || writing > 50 {
+			t.Error("want at most 25 and 50")
+		}
+		wantStored(t, strings.Count(s.on(0, "export", "--all-groups", "-o", "csv").Stdout, ",0\n"), 10_000)
+	})
 }

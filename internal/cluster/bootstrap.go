@@ -163,27 +163,3 @@ func (c *Client) dial(ctx context.Context, address string, patience time.Duratio
 	}
 	return l, err
 }
-
-// unreachableError says what went wrong at each address.
-type unreachableError struct {
-	causes []error
-
-	// neverReached makes the error final: the addresses are most likely wrong.
-	neverReached bool
-}
-
-func (e *unreachableError) Unwrap() []error { return e.causes }
-
-func (e *unreachableError) Error() string {
-	if len(e.causes) == 0 {
-		return "no broker address was given"
-	}
-	text := "cannot reach the cluster: " + e.causes[0].Error()
-	if len(e.causes) > 1 {
-		text = "cannot reach the cluster:\n  " + strings.ReplaceAll(errors.Join(e.causes...).Error(), "\n", "\n  ")
-	}
-	if e.neverReached && !slices.ContainsFunc(e.causes, func(err error) bool { return !outOfReach(err) }) {
-		text += "\nCheck the host and port, and that the brokers are up."
-	}
-	return text
-}

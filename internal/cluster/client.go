@@ -2,7 +2,7 @@
 // into the one model of package offsets.
 //
 // It sends raw kmsg requests to chosen brokers instead of calling kadm. kadm
-// takes 12 to 19 round trips in a row where 7 will do, misses KIP-848 groups,
+// takes about twice the round trips in a row, misses KIP-848 groups,
 // and fails a whole call for one denied group. Routing and retries are
 // therefore ours, and are written once, in route.go.
 package cluster

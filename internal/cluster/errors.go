@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -153,4 +154,41 @@ func retriable(err error) bool {
 		return op.Op != "remote error" // a TLS alert
 	}
 	return errors.Is(err, errSilent) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || kgo.IsRetryableBrokerErr(err)
+}
+
+// Refused reports whether a broker turned down the login or the TLS handshake,
+// or belongs to another cluster. A command that asks again and again must then
+// stop: that cannot help, and it could lock an account.
+func Refused(err error) bool {
+	if unreachable, ok := errors.AsType[*unreachableError](err); ok {
+		// Some servers refuse a login by hanging up. Once one has worked, that is a restart.
+		hungUp := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		return unreachable.neverReached && hungUp || slices.ContainsFunc(unreachable.causes, Refused)
+	}
+	_, noAnswer := errors.AsType[*linkError](err)
+	return errors.Is(err, errTwoClusters) || noAnswer && !retriable(err) && !errors.Is(err, ErrTimeout) && !errors.Is(err, context.Canceled)
+}
+
+// unreachableError says what went wrong at each address.
+type unreachableError struct {
+	causes []error
+
+	// neverReached makes the error final: the addresses are most likely wrong.
+	neverReached bool
+}
+
+func (e *unreachableError) Unwrap() []error { return e.causes }
+
+func (e *unreachableError) Error() string {
+	if len(e.causes) == 0 {
+		return "no broker address was given"
+	}
+	text := "cannot reach the cluster: " + e.causes[0].Error()
+	if len(e.causes) > 1 {
+		text = "cannot reach the cluster:\n  " + strings.ReplaceAll(errors.Join(e.causes...).Error(), "\n", "\n  ")
+	}
+	if e.neverReached && !slices.ContainsFunc(e.causes, func(err error) bool { return !outOfReach(err) }) {
+		text += "\nCheck the host and port, and that the brokers are up."
+	}
+	return text
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/kgroups/kgroups/internal/offsets"
 )
@@ -15,10 +14,7 @@ import (
 // metadata tells that from having none.
 func (c *Client) explainAbsence(ctx context.Context, snapshot *offsets.Snapshot, named []string) error {
 	absent := filter(named, func(topic string) bool {
-		return !slices.ContainsFunc(snapshot.Groups, func(group offsets.Group) bool {
-			_, found := slices.BinarySearchFunc(group.Commits, topic, func(c offsets.Commit, topic string) int { return strings.Compare(c.Topic, topic) })
-			return found
-		})
+		return !slices.ContainsFunc(snapshot.Groups, func(group offsets.Group) bool { return group.HasCommitsIn(topic) })
 	})
 	if len(absent) == 0 {
 		return nil

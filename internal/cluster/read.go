@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -118,12 +117,4 @@ func (r *reading) settle() {
 	default:
 		r.Type, r.State, r.Err = "", "", offsets.ErrGroupNotFound
 	}
-}
-
-func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
-}
-
-func split[T any](items []T, first func(T) bool) (matching, others []T) {
-	return filter(items, first), filter(items, func(item T) bool { return !first(item) })
 }

@@ -112,11 +112,3 @@ func positions[T any, K comparable](b batch[T], key func(T) K) map[K]int {
 	}
 	return places
 }
-
-func mapSlice[T, U any](items []T, convert func(T) U) []U {
-	converted := make([]U, len(items))
-	for i, item := range items {
-		converted[i] = convert(item)
-	}
-	return converted
-}

@@ -18,3 +18,12 @@ var (
 	// ErrInDoubt marks a write that failed, but may be in the store's log or on its way there.
 	ErrInDoubt = errors.New("the write was not confirmed, and may yet take effect")
 )
+
+// Causes that arise in stores outside Kafka.
+var (
+	// ErrMoved marks a change that a store refused because it no longer holds Old.
+	ErrMoved = errors.New("the offset moved since the plan")
+
+	// ErrLossy marks a refusal from Writer.Check that --force lifts.
+	ErrLossy = errors.New("undo could not put everything back")
+)

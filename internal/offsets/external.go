@@ -1,20 +1,10 @@
 package offsets
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-)
-
-// Causes that arise in stores outside Kafka.
-var (
-	// ErrMoved marks a change that a store refused because it no longer holds Old.
-	ErrMoved = errors.New("the offset moved since the plan")
-
-	// ErrLossy marks a refusal from Writer.Check that --force lifts.
-	ErrLossy = errors.New("undo could not put everything back")
 )
 
 // Adopt builds the groups of a store that has no group names. Each named

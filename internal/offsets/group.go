@@ -5,6 +5,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // GroupType is the protocol family of a group. It is empty outside Kafka.
@@ -52,6 +53,17 @@ func (g *Group) Commit(tp TopicPartition) (Commit, bool) {
 		return Commit{TopicPartition: tp, Position: NoCommit()}, false
 	}
 	return g.Commits[i], true
+}
+
+// HasCommitsIn reports whether any of the group's commits is in the topic.
+func (g *Group) HasCommitsIn(topic string) bool {
+	_, found := slices.BinarySearchFunc(g.Commits, topic, func(c Commit, topic string) int { return strings.Compare(c.Topic, topic) })
+	return found
+}
+
+// AssignsPartitions is false for Connect and other protocols that hand out other work.
+func (g *Group) AssignsPartitions() bool {
+	return g.Type != Classic || g.ProtocolType == "consumer" || g.ProtocolType == ""
 }
 
 // Fault returns why the group's commits are not known in full, with the
