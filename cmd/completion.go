@@ -76,15 +76,16 @@ func (a *app) tabCommand() *cobra.Command {
 // askInTime returns nothing once patience runs out, even if the work is stuck where no context reaches, such as
 // in reading a named pipe.
 func askInTime(ctx context.Context, words []string) string {
+	patience := completions.Patience()
 	// The reads end a little sooner, so that what some brokers did answer is still offered.
-	ctx, cancel := context.WithTimeout(ctx, completions.Patience*9/10)
+	ctx, cancel := context.WithTimeout(ctx, patience*9/10)
 	defer cancel()
 	answered := make(chan string, 1)
 	go func() { answered <- ask(ctx, words) }()
 	select {
 	case printed := <-answered:
 		return printed
-	case <-time.After(completions.Patience):
+	case <-time.After(patience):
 		return ""
 	}
 }

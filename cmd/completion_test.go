@@ -13,6 +13,12 @@ import (
 // tab returns the action and the candidates for a line, without their help.
 func tab(t *testing.T, line string) string {
 	t.Helper()
+	return tabWithin(t, "2m", line)
+}
+
+func tabWithin(t *testing.T, patience, line string) string {
+	t.Helper()
+	t.Setenv(completions.PatienceVariable, patience)
 	t.Setenv(completions.LineVariable, line)
 	r := kgroups(t, completions.RequestCommand, "fish").wantExit(exitOK)
 	if r.stderr != "" {
@@ -87,7 +93,7 @@ func TestCompletionGivesUpOnASilentBroker(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer silent.Close()
-	if got := tab(t, "kgroups describe --timeout 10m -b "+silent.Addr().String()+" "); got != "words" {
+	if got := tabWithin(t, "", "kgroups describe --timeout 10m -b "+silent.Addr().String()+" "); got != "words" {
 		t.Errorf("got %q", got)
 	}
 }

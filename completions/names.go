@@ -2,6 +2,7 @@ package completions
 
 import (
 	"context"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,8 +17,16 @@ import (
 	"github.com/kgroups/kgroups/reset"
 )
 
+// PatienceVariable holds a duration for [Patience], for a cluster that is far away or slow to log in to.
+const PatienceVariable = "KGROUPS_COMPLETION_TIMEOUT"
+
 // Patience is how long a key press may wait for an answer.
-const Patience = time.Second
+func Patience() time.Duration {
+	if patience, err := time.ParseDuration(os.Getenv(PatienceVariable)); err == nil && patience > 0 {
+		return patience
+	}
+	return time.Second // A key press is no place for an error.
+}
 
 // Offer makes a candidate of anybody's name, and reports false for one that cannot be put on a command line as it
 // is: it has control characters, or blanks at an end, which Cobra would trim into another name.

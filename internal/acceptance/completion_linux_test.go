@@ -63,7 +63,7 @@ func completionUser(t *testing.T) (u *user, address string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	u = newUser(t, "PATH="+filepath.Dir(kgroupsPath(t))+":"+os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm")
+	u = newUser(t, "PATH="+filepath.Dir(kgroupsPath(t))+":"+os.Getenv("PATH"), "LANG=C.UTF-8", "TERM=xterm", "KGROUPS_COMPLETION_TIMEOUT=2m")
 	u.write("saved.yaml", "")
 	return u, cluster.Address()
 }
@@ -178,8 +178,8 @@ func TestCompletionOnRealKafka(t *testing.T) {
 			prefix:                         prefix + "-group\n",
 			prefix + "-group -t " + prefix: prefix + "-own\n" + prefix + "-a\n",
 		} {
-			u := newUser(t, "TAB_LINE=kgroups describe -b "+c.Addr()+" "+typed)
-			// On a busy machine, completion may rightly give up.
+			u := newUser(t, "TAB_LINE=kgroups describe -b "+c.Addr()+" "+typed, "KGROUPS_COMPLETION_TIMEOUT=2m")
+			// A broker may hear of a new topic a little later.
 			kafkatest.Eventually(t, "the names", func() error {
 				if got := u.ok("__tab", "fish"); got != "words\n"+want {
 					return fmt.Errorf("got %q, want %q", got, want)
