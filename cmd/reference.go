@@ -58,7 +58,11 @@ func (l *referenceLine) rewrite() ([]string, error) {
 		}
 	}
 	if l.action == resetAction {
-		args = append(args, "--create", "--allow-skip")
+		// The reference's --all-groups are those that exist, whatever other groups a file names.
+		if !l.has("all-groups") {
+			args = append(args, "--create")
+		}
+		args = append(args, "--allow-skip")
 	}
 	deletes := l.action == deleteAction || l.action == deleteOffsetsAction
 	if l.action == resetAction && l.has("execute") || deletes && !l.has("dry-run") {

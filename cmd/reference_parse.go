@@ -106,8 +106,7 @@ func (l *referenceLine) take(given option, args []string) []string {
 }
 
 func isReferenceFlag(word string) bool {
-	name, long := strings.CutPrefix(word, "--")
-	return long && slices.ContainsFunc(referenceFlags(), func(f referenceFlag) bool { return f.name == name })
+	return slices.ContainsFunc(referenceFlags(), func(f referenceFlag) bool { return word == "--"+f.name || word == "-"+f.name })
 }
 
 // readOption looks a word up among the reference's flags and then ours. As in the reference, one dash is enough.

@@ -42,15 +42,16 @@ func TestRewritingTheReferenceSpelling(t *testing.T) {
 		"kgroups --reset-offsets --to-datetime 2027-01-02T09:00:00.000":    "reset --to-datetime=2027-01-02T09:00:00.000Z --create --allow-skip",
 		"kgroups --reset-offsets --to-datetime 2027-01-02T09:00:00.000-03": "reset --to-datetime=2027-01-02T09:00:00.000-03 --create --allow-skip",
 
-		"/opt/bin/kafka-consumer-groups":           "error: give exactly one action",
-		"kafka-consumer-groups.exe -b h":           "error: give exactly one action",
-		"kgroups --delete --group a b":             `error: "b" follows no flag`,
-		"kgroups --delete --group --dry-run":       "error: --group needs a value",
-		"kgroups --delete --group g --dry":         "error: unknown flag: --dry",
-		"kgroups --delete -grou g":                 "error: unknown flag: -grou",
-		"kgroups --delete -g g --dry-run=false":    "error: --dry-run takes no value",
-		"kgroups --delete -g g --to-earliest":      "error: --to-earliest does not go with --delete",
-		"kgroups --list --bootstrap-server a -b c": "error: --bootstrap-server may be given only once",
+		"/opt/bin/kafka-consumer-groups":              "error: give exactly one action",
+		"kafka-consumer-groups.exe -b h":              "error: give exactly one action",
+		"kgroups --delete --group a b":                `error: "b" follows no flag`,
+		"kgroups --delete --group --dry-run":          "error: --group needs a value",
+		"kgroups --delete -g g --backup-dir -dry-run": "error: --backup-dir needs a value",
+		"kgroups --delete --group g --dry":            "error: unknown flag: --dry",
+		"kgroups --delete -grou g":                    "error: unknown flag: -grou",
+		"kgroups --delete -g g --dry-run=false":       "error: --dry-run takes no value",
+		"kgroups --delete -g g --to-earliest":         "error: --to-earliest does not go with --delete",
+		"kgroups --list --bootstrap-server a -b c":    "error: --bootstrap-server may be given only once",
 	} {
 		got := rewritten(strings.Fields(line)...)
 		if got != want && (!strings.HasPrefix(want, "error") || !strings.HasPrefix(got, want)) {
@@ -132,6 +133,16 @@ func TestReferenceExportsLiveGroupsButWritesNoGroupBesideThem(t *testing.T) {
 	}
 	f.kgroups("--reset-offsets", "--all-groups", "--all-topics", "--to-current", "--export").wantExit(exitOK).
 		wantLines("idle,orders,0,5", "live,orders,0,6")
+}
+
+func TestReferenceAllGroupsCreatesNoGroupFromAFile(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	f := startWithGroup(t, "billing")
+	restore := []string{"--reset-offsets", "--all-groups", "--execute", "--from-file", saveText(t, "billing,orders,0,1\ngone,orders,0,2\n")}
+	f.kgroups(restore...).wantExit(exitRefused).wantStderr("gone", "--create")
+	f.kgroups("export", "--all-groups", "-o", "csv").wantLines("billing,orders,0,5")
+	f.kgroups(append(restore, "--create")...).wantExit(exitOK)
+	f.kgroups("export", "--all-groups", "-o", "csv").wantLines("billing,orders,0,1", "gone,orders,0,2")
 }
 
 func TestReferenceResetTellsOfClampsAndNewGroups(t *testing.T) {
