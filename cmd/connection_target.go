@@ -89,16 +89,19 @@ func (a *app) readOnlyReason(ctx context.Context) (string, error) {
 		return "", err
 	case target.ReadOnly:
 		return fmt.Sprintf("the context %q is read-only", target.Context), nil
-	case target.Context != "" || a.client == nil || a.demoSeeds != nil || !a.file.HasReadOnly():
+	case target.Context != "" || a.demoSeeds != nil || !a.file.HasReadOnly():
 		return "", nil
 	}
-	brokers, err := a.client.Brokers(ctx)
-	if err != nil {
-		return "", err
-	}
-	addresses := slices.Clone(a.client.Seeds())
-	for _, broker := range brokers {
-		addresses = append(addresses, broker.Address())
+	addresses := target.Seeds() // A write to another store has not connected, and may never need to.
+	if a.client != nil {
+		brokers, err := a.client.Brokers(ctx)
+		if err != nil {
+			return "", err
+		}
+		addresses = slices.Clone(a.client.Seeds())
+		for _, broker := range brokers {
+			addresses = append(addresses, broker.Address())
+		}
 	}
 	if name, found := a.file.ReadOnlyAt(addresses); found {
 		return fmt.Sprintf("this is the cluster of the read-only context %q; to write, use a context that is not read-only", name), nil

@@ -80,6 +80,20 @@ func TestAReadOnlyMarkIsNotLost(t *testing.T) {
 	write("--context", "prod").wantExit(1).wantStderr(`unknown key "readonly"`)
 }
 
+func TestAReadOnlyMarkHoldsBeforeTheClusterIsContacted(t *testing.T) {
+	useConfig(t)
+	kgroups(t, "context", "add", "prod", "-b", "127.0.0.1:1", "--read-only").wantExit(0)
+	for address, refused := range map[string]bool{"127.0.0.1:1": true, "127.0.0.1:2": false} {
+		a := new(app)
+		if err := a.rootCommand().PersistentFlags().Set("bootstrap-server", address); err != nil {
+			t.Fatal(err)
+		}
+		if reason, err := a.readOnlyReason(t.Context()); err != nil || strings.Contains(reason, `"prod"`) != refused {
+			t.Errorf("%s: got %q, %v", address, reason, err)
+		}
+	}
+}
+
 func TestASecretInTheVariablesStaysWithTheirCluster(t *testing.T) {
 	useConfig(t)
 	f := startFake(t)

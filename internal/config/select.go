@@ -116,6 +116,9 @@ func (f *File) ReadOnlyAt(addresses []string) (name string, found bool) {
 	return "", false
 }
 
+// Seeds returns the target's addresses without reading its login.
+func (t Target) Seeds() []string { return Seeds(cmp.Or(addressOf(t.Address, t.Login), t.LastResort)) }
+
 // Resolve reads the login's settings, and settles the address, which is empty if nothing names one.
 func (t Target) Resolve() (spec *auth.Spec, address string, err error) {
 	if spec, err = auth.Read(t.Login); err != nil {
