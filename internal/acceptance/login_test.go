@@ -52,6 +52,7 @@ func (c *securedCluster) javaTLSFiles(t *testing.T) []clientFile {
 		{"JKS with several keys as both stores", ssl, []string{trustStore("several-and-ca.jks"), keyStore("several-and-ca.jks")}},
 		{"PKCS12", ssl, []string{trustStore("trust.p12"), keyStore("alice.p12"), "ssl.keystore.type=PKCS12", "ssl.truststore.type=PKCS12"}},
 		{"PKCS12 under the default type, CA first, as both stores", ssl, []string{trustStore("both.p12"), keyStore("both.p12")}},
+		{"PKCS12 with a key without its chain, as both stores", ssl, []string{trustStore("no-chain.p12"), keyStore("no-chain.p12")}},
 		{"PKCS12 with several keys", ssl, []string{overSSL, keyStore("several.p12")}},
 		{"PKCS12 from OpenSSL", ssl, []string{overSSL, keyStore("openssl.p12")}},
 		{"PKCS12 with old ciphers", ssl, []string{overSSL, keyStore("legacy.p12")}},

@@ -121,10 +121,11 @@ public class Main {
     KeyStore store = KeyStore.getInstance(file.endsWith(".jks") ? "JKS" : "PKCS12");
     store.load(null, null);
     for (String name : entries) {
-      if (name.equals("ca")) { store.setCertificateEntry(name, cert(name)); continue; }
+      if (name.equals("ca") || name.equals("bystander")) { store.setCertificateEntry(name, cert(name)); continue; }
       byte[] der = Base64.getMimeDecoder().decode(Files.readString(dir.resolve(name + ".key")).replaceAll("-----.*-----", ""));
       Key key = KeyFactory.getInstance("RSA").generatePrivate(new PKCS8EncodedKeySpec(der));
-      store.setKeyEntry(name, key, keyPassword == null ? secret : keyPassword.toCharArray(), new Certificate[] {cert(name), cert("ca")});
+      Certificate[] chain = file.startsWith("no-chain") ? new Certificate[] {cert(name)} : new Certificate[] {cert(name), cert("ca")};
+      store.setKeyEntry(name, key, keyPassword == null ? secret : keyPassword.toCharArray(), chain);
     }
     try (OutputStream out = Files.newOutputStream(dir.resolve(file))) { store.store(out, secret); }
   }
@@ -134,6 +135,8 @@ public class Main {
       write("trust" + type, null, "ca");
       write("alice" + type, null, "alice");
       write("both" + type, null, "ca", "alice");
+      write("other-trusted" + type, null, "alice", "bystander");
+      write("no-chain" + type, null, "alice", "ca");
       write("several" + type, null, "alice", "broker");
       write("several-and-ca" + type, null, "ca", "alice", "broker");
       write("own-password" + type, args[1] + "-key", "alice");
@@ -143,6 +146,7 @@ public class Main {
 
 func (c *securedCluster) makeStores(t kafkatest.T) {
 	c.ca.Issue(t, "alice", x509.Certificate{})
+	c.ca.Issue(t, "bystander", x509.Certificate{})
 	if result := c.StartJava(t, storeMaker, c.ca.Dir, secret).Wait(t); result.Code != 0 {
 		t.Fatalf("making key stores: %v", result)
 	}

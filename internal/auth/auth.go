@@ -4,7 +4,7 @@
 // Settings are read in two steps. The file and the flags first fill a Spec,
 // which opens no key store and asks for no password. Load then builds the TLS
 // configuration and the SASL mechanism from it. Both are shared by all
-// connections, so a token, ticket or derived key is fetched once.
+// connections, so a token or ticket is fetched once.
 //
 // No error of this package holds a secret. A value is quoted only through
 // shown, since a stray backslash can join a password to the line above it.

@@ -47,11 +47,21 @@ func TestWhatCannotBeHonouredIsNamedWithoutASecret(t *testing.T) {
 	)
 	secrets := save(t, "key=hunter2")
 	t.Setenv("SOME_SECRET", "hunter2")
+	t.Setenv("EMPTY", "")
 	for _, test := range []struct{ text, want string }{
 		{`security.protocol="SSL"`, "remove them"},
 		{"security.protocol=TLS", `security.protocol: "TLS" is not supported`},
 		{"security.protocol=SSL\\\nssl.key.password=hunter2", "security.protocol"},
 		{"bootstrap.servers=a:1\\\nssl.key.password=hunter2", "stray"},
+		{"security.protocol=", "security.protocol: it is empty"},
+		{"security.protocol=${p:EMPTY}" + env, "security.protocol: it is empty"},
+		{"group.id=a\\\nsecurity.protocol=SSL", "group.id: its value holds the setting security.protocol"},
+		{"export security.protocol=SSL", "holds the setting security.protocol"},
+		{"sasl.jaas.config=a.B required; \\ \nsecurity.protocol=SASL_SSL", "holds the setting security.protocol"},
+		{ssl + "client.id=a\\\nssl.truststore.location=b", "holds the setting ssl.truststore.location"},
+		{sasl + "sasl.mechanism=PLAIN\nsasl.username=a sasl.password=hunter2", "holds the setting sasl.password"},
+		{`"security.protocol": "SSL"`, "remove them"},
+		{sasl + "sasl.mechanism=OAUTHBEARER\nsasl.jaas.config=a.OAuthBearerLoginModule required oauth.refresh.token=hunter2;", "oauth.refresh.token"},
 		{ssl + "ssl.keystore.location=a\\\nssl.key.password hunter2", "cannot read"},
 		{ssl + "ssl.key.location=a\nssl.certificate.location=-----BEGIN hunter2", "cannot read"},
 		{ssl + `ssl.truststore.location=C:\users\me`, "line 2"},
@@ -95,6 +105,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"clean":                      clean,
 		"BOM, CRLF":                  "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"UTF-16":                     "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
+		"no-break spaces":            "\u00a0\u00a0" + clean,
+		"a BOM further down":         "group.id=a\n\ufeff" + clean,
 		"letter case":                strings.Replace(clean, "security.protocol=SASL_SSL", "Security.Protocol = sasl_ssl ", 1),
 		"blanks after the backslash": strings.ReplaceAll(clean, "\n", "  \n"),
 
@@ -103,6 +115,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		spec, err := Read(Settings{CommandConfig: save(t, text)})
 		if err != nil || spec.Protocol() != "SASL_SSL" || spec.User() != "a" || spec.sasl.password != "${b:c}" {
 			t.Errorf("%s: got %+v, %v", name, spec, err)
+		}
+	}
+}
+
+func TestASecretInPlaceOfItsSourceIsRefused(t *testing.T) {
+	for flag, settings := range map[string]Settings{
+		"--password-env": {PasswordEnv: "hunter2!"},
+		"--token-url":    {TokenURL: "http://127.0.0.1:1/?client_secret=hunter2"},
+	} {
+		if _, err := Read(settings); err == nil || !strings.Contains(err.Error(), flag) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v", flag, err)
 		}
 	}
 }
@@ -116,32 +139,6 @@ func TestAnotherUserDoesNotGetTheFilesPassword(t *testing.T) {
 	}})
 	if err != nil || asked != `Password for "b"` {
 		t.Errorf("asked %q, %v", asked, err)
-	}
-}
-
-// The exchange is the example of RFC 7677.
-func TestSCRAMProvesAndChecks(t *testing.T) {
-	const (
-		nonce     = "r=rOprNGfwEbeRWgbNEkqO%hvYDpWUa2RaTCAfuxFIlj)hNlF$k0"
-		challenge = nonce + ",s=W22ZaJ0SNY7soEsUEjb6gQ==,i=4096"
-	)
-	mechanism := newSCRAM(mechanismSCRAM256, "user", "pencil", false)
-	mechanism.nonce = func() string { return "rOprNGfwEbeRWgbNEkqO" }
-	for signature, genuine := range map[string]bool{"v=6rriTRBi23WpRR/wtup+mMhUZUn/dB5nLTJRsjl95G4=": true, "v=AAAA": false, "": false} {
-		session, _, _ := mechanism.Authenticate(t.Context(), "")
-		if _, proof, err := session.Challenge([]byte(challenge)); string(proof) != "c=biws,"+nonce+",p=dHzbZapWIk4jUhN+Ute9ytag9zjfMHgsqmmiz7AndVQ=" {
-			t.Errorf("got %s, %v", proof, err)
-		}
-		if done, _, err := session.Challenge([]byte(signature)); done != genuine || (err == nil) != genuine {
-			t.Errorf("%q: got %v, %v", signature, done, err)
-		}
-		mechanism.password = "" // Later sessions must do with the derived key.
-	}
-	for _, bad := range []string{"", "r=other,s=AA==,i=4096", nonce + ",s=AA==,i=1", nonce + ",s=AA==,i=999999999", nonce + ",s=!,i=4096"} {
-		session, _, _ := mechanism.Authenticate(t.Context(), "")
-		if _, proof, err := session.Challenge([]byte(bad)); err == nil {
-			t.Errorf("%q got the proof %s", bad, proof)
-		}
 	}
 }
 

@@ -2,8 +2,11 @@ package auth
 
 import (
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // clientConfig looks up a client's settings. It resolves config providers only
@@ -17,11 +20,30 @@ type clientConfig struct {
 }
 
 func newClientConfig(properties []property) *clientConfig {
+	// Quotes, and what a web page or a joined file leaves unseen, must not hide a key.
+	isNoise := func(r rune) bool { return r == '"' || r == '\'' || r > unicode.MaxASCII }
 	values := make(map[string]string, len(properties))
 	for _, p := range properties {
-		values[strings.ToLower(p.key)] = strings.TrimSpace(p.value)
+		values[strings.ToLower(strings.TrimFunc(p.key, isNoise))] = strings.TrimSpace(p.value)
 	}
 	return &clientConfig{values: values}
+}
+
+// refuseJoinedLines fails on a security setting that has become part of another's value. It
+// would be lost, and a password would be shown or sent as a user name or client id.
+func (c *clientConfig) refuseJoinedLines() {
+	if len(c.values) == 0 {
+		return
+	}
+	setting := regexp.MustCompile(`(security\.protocol|(?:ssl|sasl)\.[a-z.]+) *=`)
+	for _, key := range slices.Sorted(maps.Keys(c.values)) {
+		for _, match := range setting.FindAllStringSubmatch(c.values[key], -1) {
+			// JAAS has options of these names.
+			if !strings.HasSuffix(key, "jaas.config") || match[1] == "security.protocol" {
+				c.fail(key, `its value holds the setting %s; start each setting on a line of its own, and look for a stray \ at the end of the line above`, match[1])
+			}
+		}
+	}
 }
 
 func (c *clientConfig) fail(key, format string, args ...any) {

@@ -68,7 +68,7 @@ func (l *Login) fix(inFile, withFlags string) string {
 
 func (l *Login) certificateProblem(err error) string {
 	if unknown, ok := errors.AsType[x509.UnknownAuthorityError](err); ok && unknown.Cert != nil {
-		return fmt.Sprintf("the broker's certificate is not trusted: its issuer %q is not in %s%s; %s", unknown.Cert.Issuer,
+		return fmt.Sprintf("the broker's certificate is not trusted: its issuer %q is not a trusted certificate in %s%s; %s", unknown.Cert.Issuer,
 			cmp.Or(l.spec.tls.trust.name(), "the system's trust store"), strings.TrimPrefix(unknown.Error(), "x509: certificate signed by unknown authority"),
 			l.fix("set ssl.truststore.location", "set --tls-ca")+" to a file with that CA's certificate")
 	}

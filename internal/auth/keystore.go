@@ -6,7 +6,6 @@ import (
 	"crypto"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/asn1"
 	"errors"
 	"fmt"
 	"slices"
@@ -15,7 +14,6 @@ import (
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
-	"software.sslmate.com/src/go-pkcs12"
 )
 
 // material is a place that holds certificates or keys, in any format.
@@ -109,6 +107,9 @@ func (m material) decode(data []byte, use purpose) (found contents, err error) {
 			if found.addCertificate(data); len(found.certificates) > 0 {
 				return nil
 			}
+			if use == forTrust {
+				return found.addTrustedPKCS12(data, m)
+			}
 			return found.addPKCS12(data, m, use)
 		}
 		return found.addPEM(decodeText(data, encoding.Nop), cmp.Or(m.keyPassword, m.storePassword), use)
@@ -183,54 +184,6 @@ func (c *contents) addJKS(data []byte, m material, use purpose) error {
 func jksPassword(password string) []byte {
 	narrow, _ := charmap.ISO8859_1.NewEncoder().Bytes([]byte(password))
 	return narrow
-}
-
-// addPKCS12 tries the library's three decoders, as each takes only one shape of store.
-func (c *contents) addPKCS12(data []byte, m material, use purpose) error {
-	password := cmp.Or(m.storePassword, m.keyPassword)
-	if use == forTrust {
-		trusted, err := pkcs12.DecodeTrustStore(data, password)
-		if c.certificates = trusted; err == nil {
-			return nil
-		}
-	}
-	key, first, others, err := pkcs12.DecodeChain(data, password)
-	if err == nil {
-		c.certificates = slices.Concat([]*x509.Certificate{first}, others)
-		return c.addParsedKey(key)
-	}
-	if errors.Is(err, pkcs12.ErrIncorrectPassword) {
-		return passwordError{}
-	}
-	blocks, severalErr := pkcs12.ToPEM(data, password) //nolint:staticcheck // the only decoder for several keys
-	if severalErr != nil {
-		return pkcs12Error(err, m.path, use)
-	}
-	for _, block := range blocks {
-		if block.Type == "CERTIFICATE" {
-			c.addCertificate(block.Bytes)
-		} else if err := c.addKey(block.Bytes); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func pkcs12Error(err error, path string, use purpose) error {
-	convert := fmt.Sprintf("keytool -importkeystore -srckeystore %s -destkeystore new.jks -deststoretype JKS", shellWord(path))
-	_, malformed := errors.AsType[asn1.SyntaxError](err)
-	switch text := err.Error(); {
-	case malformed || strings.Contains(text, "error reading P12 data") && !strings.Contains(text, "indefinite length"):
-		return errors.New("it is damaged, or is not a JKS, PKCS12 or PEM file")
-	case strings.Contains(text, "private key missing") && use == forIdentity:
-		return nil // the caller says that there is no key
-	case strings.Contains(text, "private key missing"):
-		return fmt.Errorf("its certificates are not marked as trusted; convert it: openssl pkcs12 -in %s -nokeys -out ca.pem", shellWord(path))
-	case strings.Contains(text, "shrouded key bag"):
-		// keytool, too, ignores such a password unless it is told that the store is JKS.
-		return fmt.Errorf("its key has a password of its own, which kgroups reads only in JKS; convert it: %s -srcstoretype JKS -srcalias ALIAS -srckeypass:env KEY_PASSWORD", convert)
-	}
-	return fmt.Errorf("kgroups cannot read this PKCS12 store (%w); convert it: %s", err, convert)
 }
 
 // shellWord quotes a path for a command that the user may paste.

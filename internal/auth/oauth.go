@@ -55,6 +55,12 @@ func readOAuth(c *clientConfig) oauthSpec {
 // complete takes in the JAAS options, which are Kafka's or Strimzi's, and the flags.
 func (s *oauthSpec) complete(module loginModule, settings Settings) error {
 	options := module.options
+	// Client credentials in place of these would log in as someone else.
+	for _, name := range []string{"oauth.refresh.token", "oauth.refresh.token.location", "oauth.password.grant.username", "oauth.client.assertion", "oauth.client.assertion.location"} {
+		if options[name] != "" && settings.TokenFile == "" {
+			return fmt.Errorf("sasl.jaas.config: kgroups cannot log in with %s; use a client id and secret, or --token-file", name)
+		}
+	}
 	s.token = options["oauth.access.token"]
 	s.file = options["oauth.access.token.location"]
 	s.endpoint = cmp.Or(s.endpoint, options["oauth.token.endpoint.uri"])

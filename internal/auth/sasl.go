@@ -10,6 +10,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
 const (
@@ -157,7 +158,11 @@ func (s *saslSpec) build(secrets Secrets) (sasl.Mechanism, error) {
 	if s.mechanism == mechanismPlain {
 		return plain.Auth{User: s.user, Pass: password}.AsMechanism(), nil
 	}
-	return newSCRAM(s.mechanism, s.user, password, s.module.isTrue("tokenauth")), nil
+	login := scram.Auth{User: s.user, Pass: password, IsToken: s.module.isTrue("tokenauth")}
+	if s.mechanism == mechanismSCRAM256 {
+		return login.AsSha256Mechanism(), nil
+	}
+	return login.AsSha512Mechanism(), nil
 }
 
 func (s *saslSpec) findPassword(secrets Secrets) (string, error) {

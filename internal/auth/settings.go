@@ -1,6 +1,11 @@
 package auth
 
-import "cmp"
+import (
+	"cmp"
+	"errors"
+	"strings"
+	"unicode"
+)
 
 // Settings say how to log in: a properties file, and the flags that override
 // it. They point at secrets but hold none, so they can be stored and shown.
@@ -40,7 +45,7 @@ func (s *Settings) Fields() []Field {
 		{Name: "sasl-mechanism", Text: &s.Mechanism, Usage: "the `name` of the login: " + oneOf(Mechanisms())},
 		{Name: "user", Text: &s.User, Usage: "the user's `name`, OAuth client id or Kerberos principal"},
 		{Name: "password-file", Text: &s.PasswordFile, Usage: "a `file` with the password or client secret (default $KGROUPS_PASSWORD, or ask)"},
-		{Name: "password-env", Text: &s.PasswordEnv, Usage: "the `variable` that holds it, in place of KGROUPS_PASSWORD"},
+		{Name: "password-env", Text: &s.PasswordEnv, Usage: "the `variable` that holds the password or client secret, in place of KGROUPS_PASSWORD"},
 		{Name: "token-url", Text: &s.TokenURL, Usage: "fetch an OAuth token from this `URL` with client credentials"},
 		{Name: "token-scope", Text: &s.TokenScope, Usage: "the OAuth `scope` to ask for"},
 		{Name: "token-file", Text: &s.TokenFile, Usage: "a `file` with an OAuth token (default $KGROUPS_TOKEN)"},
@@ -62,6 +67,17 @@ func (s Settings) With(over Settings) Settings {
 		}
 	}
 	return s
+}
+
+// refuseSecrets catches a secret where its source belongs, before it is saved or printed in a command.
+func (s Settings) refuseSecrets() error {
+	if strings.ContainsFunc(s.PasswordEnv, func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+		return errors.New("--password-env takes the name of a variable, without $, and not the password")
+	}
+	if _, query, _ := strings.Cut(strings.ToLower(s.TokenURL), "?"); strings.Contains(query, "secret=") || strings.Contains(query, "password=") {
+		return errors.New("--token-url must hold no secret; use --user with --password-file or KGROUPS_PASSWORD")
+	}
+	return nil
 }
 
 func (s Settings) asksForTLS() bool {

@@ -2,6 +2,7 @@ package auth
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"golang.org/x/text/encoding/charmap"
@@ -21,6 +22,9 @@ type Spec struct {
 
 // Read reads and checks the settings, without asking for any secret.
 func Read(settings Settings) (*Spec, error) {
+	if err := settings.refuseSecrets(); err != nil {
+		return nil, err
+	}
 	var properties []property
 	if settings.CommandConfig != "" {
 		var err error
@@ -29,7 +33,8 @@ func Read(settings Settings) (*Spec, error) {
 		}
 	}
 	c := newClientConfig(properties)
-	protocol := c.choice("security.protocol", "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+	c.refuseJoinedLines()
+	protocol := readProtocol(c)
 	s := &Spec{
 		file:     settings.CommandConfig,
 		Address:  readAddress(c),
@@ -54,8 +59,21 @@ func Read(settings Settings) (*Spec, error) {
 	return s, nil
 }
 
+func readProtocol(c *clientConfig) string {
+	const key = "security.protocol"
+	protocols := []string{"PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"}
+	protocol := c.choice(key, protocols...)
+	if protocol == "" && c.has(key) { // A template's unset variable must not mean plaintext.
+		c.fail(key, "it is empty: set it to %s", oneOf(protocols))
+	}
+	return protocol
+}
+
 // AddressIn returns the bootstrap.servers of a properties file, whatever else may be wrong with it.
 func AddressIn(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return "" // A pipe would be empty for Read, which would then ask for no TLS.
+	}
 	properties, _ := readProperties(path, charmap.ISO8859_1) // Without a file there is no address.
 	return readAddress(newClientConfig(properties))
 }
