@@ -24,8 +24,9 @@ metadata and deleted groups. Commits that the write added are removed. With
 --execute, do it. An undo is a write like any other, so it can be undone too.
 
 Name the write by its backup's id, or by the plan that it printed under -o json.
-Without either, the latest write to this cluster is previewed; --execute needs
-the id, since the latest may be a colleague's.
+Without either, the latest write to this cluster is previewed, or with --group
+the latest to that group; --execute needs the id, since the latest may be a
+colleague's. For what another tool did, see "kgroups history".
 
 A backup holds no password. For a store that needs one, give its address again
 with --store, or set MYSQL_PWD.`,
@@ -60,6 +61,7 @@ func (a *app) undo(ctx context.Context, args []string, f *writeFlags) error {
 		if name, err = a.latestBackup(ctx, f); err != nil {
 			return err
 		}
+		f.howToWrite = "the command below writes it"
 	}
 	file, err := a.openPlan(f, name)
 	if err != nil {
@@ -73,9 +75,24 @@ func (a *app) undo(ctx context.Context, args []string, f *writeFlags) error {
 	a.note(reset.DescribeWrite(saved.Plan))
 	err = a.write(ctx, f, address, reset.Undo{Saved: saved})
 	if err == nil && len(args) == 0 {
-		a.sayCommand(f, "to undo", "undo", name)
+		a.sayCommand(f, "to undo", append([]string{"undo", name}, f.narrowing()...)...)
 	}
 	return err
+}
+
+// narrowing repeats the flags that choose a part of a plan, so that a suggested
+// command writes no more than was previewed.
+func (f *writeFlags) narrowing() (words []string) {
+	for _, name := range f.groups.names {
+		words = append(words, "--group="+name)
+	}
+	if f.groups.match != "" {
+		words = append(words, "--match="+f.groups.match)
+	}
+	for _, spec := range f.topics.specs {
+		words = append(words, "--topic="+spec)
+	}
+	return words
 }
 
 func (a *app) openPlan(f *writeFlags, name string) (*filestore.Store, error) {
@@ -91,6 +108,10 @@ func (a *app) openPlan(f *writeFlags, name string) (*filestore.Store, error) {
 }
 
 func (a *app) latestBackup(ctx context.Context, f *writeFlags) (string, error) {
+	choice, err := f.choiceWithinPlan(nil)
+	if err != nil {
+		return "", err
+	}
 	store, err := a.openStore(ctx, &f.store)
 	if err != nil {
 		return "", err
@@ -102,7 +123,7 @@ func (a *app) latestBackup(ctx context.Context, f *writeFlags) (string, error) {
 			return "", err
 		}
 	}
-	return a.backups(f).Latest(store.Address(), clusterID)
+	return a.backups(f).Latest(store.Address(), clusterID, choice)
 }
 
 func (a *app) listBackups(f *writeFlags) error {
@@ -115,7 +136,7 @@ func (a *app) listBackups(f *writeFlags) error {
 	for plan, err := range a.backups(f).Newest() {
 		if err != nil {
 			faults = append(faults, err)
-		} else if slices.ContainsFunc(plan.Groups, func(g offsets.GroupPlan) bool { return choice.Includes(g.Name) }) {
+		} else if reset.Touches(plan, choice) {
 			plans = append(plans, *plan)
 		}
 	}

@@ -26,6 +26,9 @@ type writeFlags struct {
 	options      reset.Options
 	wait, settle durationFlag
 	backupDir    addressFlag
+
+	// howToWrite ends a preview whose own line would not take --execute.
+	howToWrite string
 }
 
 func (f *writeFlags) add(flags *pflag.FlagSet, forceUsage string) {

@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -44,7 +45,7 @@ func (a *app) reportPreview(f *writeFlags, plan *offsets.Plan, refused *reset.Re
 	case totals.Idle():
 		a.note("nothing was changed, and there is nothing to change")
 	default:
-		a.note("nothing was changed; --execute writes it")
+		a.note("nothing was changed; " + cmp.Or(f.howToWrite, "--execute writes it"))
 	}
 	return nil
 }

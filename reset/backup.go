@@ -160,7 +160,7 @@ func (b Backups) lock(ctx context.Context, plan *offsets.Plan, progress func(str
 func (b Backups) Find(name string) (string, error) {
 	if _, err := time.Parse(idLayout, name); err != nil {
 		if _, err := os.Stat(name); name != "-" && errors.Is(err, fs.ErrNotExist) {
-			return "", fmt.Errorf("%s is neither a backup's id nor a file; `kgroups undo --list` shows the ids", name)
+			return "", fmt.Errorf("%s is neither a backup's id nor a file; `kgroups undo --list` shows the ids, and `kgroups undo --group NAME` finds a group's latest write", name)
 		}
 		return name, nil
 	}
@@ -195,18 +195,27 @@ func (b Backups) Newest() iter.Seq2[*offsets.Plan, error] {
 	}
 }
 
-// Latest returns the id of the latest write to a store. The cluster's id counts
-// only for the cluster itself.
-func (b Backups) Latest(store, clusterID string) (string, error) {
+// Latest returns the id of the latest write to any of the chosen groups in a
+// store. The cluster's id counts only for the cluster itself.
+func (b Backups) Latest(store, clusterID string, groups offsets.Choice) (string, error) {
 	for plan, err := range b.Newest() {
 		if err != nil {
 			return "", fmt.Errorf("cannot tell which write is the latest: %w", err)
 		}
-		if plan.Store == store && (clusterID == "" || plan.ClusterID == clusterID) {
+		if plan.Store == store && (clusterID == "" || plan.ClusterID == clusterID) && Touches(plan, groups) {
 			return plan.Backup, nil
 		}
 	}
-	return "", fmt.Errorf("there is no backup of a write to this %s in %q; `kgroups undo --list` shows all backups", kindOf(store), b.Folder)
+	target := "this " + kindOf(store)
+	if !groups.All {
+		target = "the chosen groups of " + target
+	}
+	return "", fmt.Errorf("there is no backup of a write to %s in %q; `kgroups undo --list` shows all backups, and `kgroups history GROUP` what other tools did", target, b.Folder)
+}
+
+// Touches reports whether a plan has any of the chosen groups.
+func Touches(plan *offsets.Plan, groups offsets.Choice) bool {
+	return slices.ContainsFunc(plan.Groups, func(g offsets.GroupPlan) bool { return groups.Includes(g.Name) })
 }
 
 func kindOf(store string) string {
