@@ -56,9 +56,9 @@ transactions, markers can keep the lag above 0 for good: wait for
 	}
 	flags := command.Flags()
 	f.add(flags)
-	flags.Int64Var(&f.maxLag, "max-lag", 0, "each group's total lag may be at most `N`")
+	flags.Var((*decimalFlag)(&f.maxLag), "max-lag", "each group's total lag may be at most `N`")
 	flags.Var(&f.maxTimeLag, "max-time-lag", "each group's oldest unread record may be at most this old")
-	flags.Int64Var(&f.minMembers, "min-members", 0, "each group needs at least `N` members")
+	flags.Var((*decimalFlag)(&f.minMembers), "min-members", "each group needs at least `N` members")
 	flags.Var(&f.wait, "wait", "ask again until the limits hold, for at most this long")
 	flags.Var(&f.interval, "interval", "the time between attempts of --wait")
 	return command

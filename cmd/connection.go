@@ -15,6 +15,7 @@ import (
 	"github.com/kgroups/kgroups/internal/auth"
 	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/config"
+	"github.com/kgroups/kgroups/internal/timespec"
 )
 
 // connection finds the cluster in the flags, the variables and the config file.
@@ -121,7 +122,7 @@ func (c *connection) timeout() (time.Duration, error) {
 	if _, err := strconv.Atoi(text); err == nil {
 		text += "ms"
 	}
-	timeout, err := time.ParseDuration(text)
+	timeout, err := timespec.ParseDuration(text)
 	if err != nil || timeout <= 0 {
 		return 0, usageErrorf("--timeout %q: give milliseconds or a duration above zero, such as 5000 or 5s", settings.GetString("timeout"))
 	}

@@ -32,8 +32,9 @@ current one. A context is taken whole: --bootstrap-server never inherits its log
 func (a *app) contextAddCommand() *cobra.Command {
 	var readOnly, replace bool
 	command := &cobra.Command{
-		Use:   "add NEW-NAME",
-		Short: "Save the cluster and login that the flags give",
+		Use:         "add NEW-NAME",
+		Annotations: map[string]string{loginAnnotation: "yes"},
+		Short:       "Save the cluster and login that the flags give",
 		Long: `Save --bootstrap-server, --command-config and the TLS and SASL flags under a name.
 Paths are made absolute, variables are not saved, and nothing is contacted.
 

@@ -78,6 +78,9 @@ func (f *diffFlags) choice(addresses []string) (offsets.Choice, error) {
 			return offsets.Named(name), nil
 		}
 	}
+	if len(f.groups.names) == 0 && !f.groups.all && !f.groups.flags.Changed("match") {
+		return offsets.Choice{}, usageErrorf("no group was chosen; use --group, --match or --all-groups, or compare two groups as group:A group:B")
+	}
 	return f.groups.choice(nil)
 }
 

@@ -67,7 +67,9 @@ func (a *app) exitCode(command *cobra.Command, err error) int {
 	exit, marked := errors.AsType[*exitError](err)
 	switch {
 	case !marked || exit.code == exitUsage && exit.cause != nil:
-		a.fail(fmt.Sprintf("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), command.CommandPath()))
+		// Cobra indents its suggestions with tabs, which would be shown escaped.
+		message := strings.NewReplacer("\n\n", "\n", "\n\t", "\n  ").Replace(strings.TrimSpace(err.Error()))
+		a.fail(fmt.Sprintf("%s\nSee `%s --help`.", message, command.CommandPath()))
 		return exitUsage
 	case exit.code == exitFailed && errors.Is(err, context.Canceled):
 		return exitInterrupted

@@ -56,7 +56,7 @@ lacks, and the exit code is 3.`,
 	f.topics.add(flags, "only these partitions")
 	f.store.add(flags)
 	f.output.add(flags, format.JSON, sparkFormat)
-	flags.VarP(&f.file, "file", "f", "write to this `file`, whole or not at all, instead of stdout")
+	flags.Var(&f.file, "file", "write to this `file`, whole or not at all, instead of stdout")
 	return command
 }
 

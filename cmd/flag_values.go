@@ -121,8 +121,24 @@ type agoFlag struct{ instantFlag }
 
 func (f *agoFlag) Set(text string) error {
 	err := f.instantFlag.Set(text)
-	if ago, durationErr := timespec.ParseDuration(text); err != nil && durationErr == nil {
-		f.Time, err = time.Now().Add(-ago), nil
+	if !errors.Is(err, timespec.ErrNotATime) {
+		return err
+	}
+	ago, durationErr := timespec.ParseDuration(text)
+	if durationErr != nil {
+		return fmt.Errorf("%w, nor a duration such as 2h", err)
+	}
+	f.Time = time.Now().Add(-ago).Truncate(time.Millisecond)
+	return nil
+}
+
+// targetFlag is --to-datetime, which leaves durations to --by-duration.
+type targetFlag struct{ instantFlag }
+
+func (f *targetFlag) Set(text string) error {
+	err := f.instantFlag.Set(text)
+	if errors.Is(err, timespec.ErrNotATime) {
+		return fmt.Errorf("%w; to go back from now, use --by-duration, as in --by-duration 1d", err)
 	}
 	return err
 }

@@ -3,12 +3,15 @@ package cmd
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/kgroups/kgroups/export"
+	"github.com/kgroups/kgroups/export/logstore"
 	"github.com/kgroups/kgroups/export/logview"
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/offsetlog"
@@ -16,6 +19,7 @@ import (
 )
 
 type historyFlags struct {
+	flags      *pflag.FlagSet
 	groups     []string
 	topics     topicFlags
 	period     periodFlags
@@ -52,6 +56,7 @@ To go back to a time in it, run: kgroups reset GROUP --from log: --as-of TIME`,
 		},
 	}
 	flags := command.Flags()
+	f.flags = flags
 	flags.StringArrayVarP(&f.groups, "group", "g", nil, "the group, by `name`, in place of the first argument")
 	f.topics.add(flags, "only the commits for these partitions")
 	f.period.add(flags)
@@ -98,5 +103,25 @@ func (a *app) history(ctx context.Context, group string, paths []string, f *hist
 	if !history.Found && len(history.Gaps) == 0 {
 		return fmt.Errorf("the log holds no record of group %q; check its name with `kgroups list`", group)
 	}
+	// A narrowed history may hide commits after the deletion, and log: takes one path.
+	if len(query.Scope) == 0 && query.Until.IsZero() && len(history.Gaps) == 0 && len(paths) <= 1 {
+		a.suggestRestore(history, "log:"+strings.Join(paths, ""), f.flags)
+	}
 	return a.reportGaps(history.Gaps)
+}
+
+// suggestRestore offers the way back from a deletion that ends a history. The
+// time in its row would not do: by then the commits are gone.
+func (a *app) suggestRestore(history *offsetlog.History, store string, flags *pflag.FlagSet) {
+	for _, event := range slices.Backward(history.Events) {
+		if event.Kind != offsetlog.DeleteEvent {
+			return
+		}
+		if event.From >= 0 {
+			before := logstore.Instant(time.UnixMilli(event.Time - 1))
+			words := []string{"kgroups", "reset", "--group=" + history.Group, "--from", store, "--as-of", before, "--create"}
+			a.say("to preview a restore", format.Cyan, format.ShellQuote(append(words, a.clusterFlags(flags)...)...))
+			return
+		}
+	}
 }

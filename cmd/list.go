@@ -39,8 +39,12 @@ exit code is 3.`,
   kgroups list --state empty
   kgroups list --idle-for 2h
   kgroups list --topic orders`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return a.list(command.Context(), &f) },
+		RunE: func(command *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return usageErrorf("list takes no names; --match narrows the list, and `kgroups describe GROUP` shows a group")
+			}
+			return a.list(command.Context(), &f)
+		},
 	}
 	flags := command.Flags()
 	f.groups.addMatch(flags)

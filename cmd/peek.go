@@ -10,11 +10,11 @@ import (
 
 type peekFlags struct {
 	reportFlags
-	count int
+	count decimalFlag
 }
 
 func (a *app) peekCommand() *cobra.Command {
-	var f peekFlags
+	f := peekFlags{count: 3}
 	command := &cobra.Command{
 		Use:   "peek [GROUP...]",
 		Short: "Show the next records that a group would read",
@@ -22,8 +22,9 @@ func (a *app) peekCommand() *cobra.Command {
 committing. Transaction markers and aborted records are passed over, and the
 records of an open transaction are not shown.
 
-Tables spell bytes that are not printable as \xNN. JSON and CSV carry keys and
-values that are not UTF-8 in base64, and say so in key_encoding and value_encoding.
+A terminal's table shortens long values; -o plain prints them whole. Tables spell
+unprintable bytes as \xNN. JSON and CSV carry keys and values that are not UTF-8
+in base64, and say so in key_encoding and value_encoding.
 
 To get past a record that stops a consumer, look at it here, stop the group, and
 run reset with --shift-by 1 on that partition.`,
@@ -37,7 +38,7 @@ run reset with --shift-by 1 on that partition.`,
 		},
 	}
 	f.add(command.Flags())
-	command.Flags().IntVarP(&f.count, "count", "n", 3, "show up to `N` records of each partition")
+	command.Flags().VarP(&f.count, "count", "n", "show up to `N` records of each partition")
 	return command
 }
 
@@ -48,7 +49,7 @@ func (a *app) peek(ctx context.Context, args []string, f *peekFlags) error {
 	}
 	var peeked *describe.Peeked
 	if _, err := a.readReport(ctx, &f.store, func(ctx context.Context, source describe.Source) (_ *describe.Report, err error) {
-		peeked, err = describe.Peek(ctx, source, request, f.count)
+		peeked, err = describe.Peek(ctx, source, request, int(f.count))
 		return nil, err
 	}); err != nil {
 		return err

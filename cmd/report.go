@@ -45,7 +45,7 @@ type viewFlags struct {
 func (f *viewFlags) add(flags *pflag.FlagSet) {
 	f.flags, f.sort, f.by = flags, oneOf("name", "lag"), oneOf(describe.ByGroup, describe.ByTopic, describe.ByMember)
 	flags.BoolVar(&f.timeLag, "time-lag", false, "add the age of the first unread record")
-	flags.Int64Var(&f.minLag, "min-lag", 0, "hide the rows that lag by fewer than `N` offsets")
+	flags.Var((*decimalFlag)(&f.minLag), "min-lag", "hide the rows that lag by fewer than `N` offsets")
 	flags.Var(f.sort, "sort", "the order of the rows; lag puts the worst first")
 	flags.Var(f.by, "by", "add the lag up, with one row for each")
 }

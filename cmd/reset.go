@@ -18,7 +18,7 @@ type resetFlags struct {
 	writeFlags
 	allTopics bool
 	number    decimalFlag
-	instant   instantFlag
+	instant   targetFlag
 	ago       durationFlag
 	from      addressFlag
 	fromGroup addressFlag
@@ -44,6 +44,7 @@ exactly as reviewed, and is safe to run twice.`,
   kgroups reset reports --all-topics --by-duration 12h --execute
   kgroups reset reports --topic orders:3 --shift-by 1 --execute
   kgroups reset billing-v2 --from group:billing --create --execute
+  kgroups reset reports --from log: --as-of 2h
   kgroups reset --all-groups --all-topics --to-latest -o json`,
 		RunE: func(command *cobra.Command, args []string) error { return a.reset(command.Context(), args, &f) },
 	}
@@ -66,21 +67,30 @@ exactly as reviewed, and is safe to run twice.`,
 	flags.BoolVar(&f.options.AllowSkip, "allow-skip", false, "let a reset to a time move forward, over unread records")
 	flags.BoolVar(&f.options.Clamp, "clamp", false, "take the log end for a saved offset that lies past it")
 	allowOneValue(flags, string(reset.ToOffset), string(reset.ShiftBy), string(reset.ToTime), "by-duration", "from", "from-file", "from-group", "as-of")
+	for _, name := range strategyFlags() {
+		flags.Lookup(name).Annotations = map[string][]string{strategyAnnotation: nil}
+	}
 	return command
+}
+
+func strategyFlags() []string {
+	return []string{
+		string(reset.ToEarliest), string(reset.ToLatest), string(reset.ToCurrent), string(reset.ToOffset), string(reset.ShiftBy),
+		string(reset.ToTime), "by-duration", "from", "from-file",
+	}
 }
 
 // strategy returns the name of the one strategy flag that is on.
 func (f *resetFlags) strategy() (string, error) {
-	names := []string{
-		string(reset.ToEarliest), string(reset.ToLatest), string(reset.ToCurrent), string(reset.ToOffset), string(reset.ShiftBy),
-		string(reset.ToTime), "by-duration", "from", "from-file",
-	}
-	given := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+	given := slices.DeleteFunc(strategyFlags(), func(name string) bool {
 		on, notBool := f.flags.GetBool(name)
 		return !f.flags.Changed(name) || notBool == nil && !on
 	})
-	if len(given) == 0 {
-		return "", usageErrorf("say where to: --%s", strings.Join(names, ", --"))
+	switch {
+	case len(given) == 0 && f.fromGroup != "":
+		return "", usageErrorf("--from-group goes with --from; to copy a group of this cluster, use --from group:NAME")
+	case len(given) == 0:
+		return "", usageErrorf("say where to: --%s", strings.Join(strategyFlags(), ", --"))
 	}
 	return given[0], atMostOne(f.flags, given...)
 }

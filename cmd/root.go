@@ -64,13 +64,13 @@ func (a *app) rootCommand() *cobra.Command {
 Name the cluster with --bootstrap-server, KGROUPS_BOOTSTRAP_SERVER or a context.
 Without a cluster at hand, put "demo" before any command.
 
-The command lines of kafka-consumer-groups.sh work too: see kgroups --describe --help.
+Command lines of kafka-consumer-groups.sh work too: kgroups --describe --help.
 
 Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partial, 4 refused by a guard,
 5 a check does not hold or a diff found a difference.`,
 		Example: `  kgroups demo
-  kgroups list
-  kgroups describe billing`,
+  kgroups describe --all-groups --by group --sort lag
+  kgroups describe billing --explain`,
 		Version:       buildVersion().Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -78,6 +78,9 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partial, 4 refused by a guard,
 	root.SetIn(a.In)
 	root.SetOut(a.Out)
 	root.SetErr(a.Err)
+	root.SetUsageFunc(a.usage)
+	root.SetFlagErrorFunc(explainFlagError)
+	root.Flags().Bool("version", false, "show the version") // Cobra's own would take -v, which is --verbose.
 	a.addConnectionFlags(root.PersistentFlags())
 
 	addSection(root, showCommands, "Show groups:",
@@ -116,7 +119,7 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partial, 4 refused by a guard,
 func addSection(root *cobra.Command, id, title string, commands ...*cobra.Command) {
 	root.AddGroup(&cobra.Group{ID: id, Title: title})
 	for _, command := range commands {
-		command.GroupID = id
+		command.GroupID, command.SuggestFor = id, otherNames(command.Name())
 		root.AddCommand(command)
 	}
 }

@@ -14,7 +14,7 @@ import (
 // storeFlags say where offsets live.
 type storeFlags struct {
 	address addressFlag
-	asOf    instantFlag
+	asOf    agoFlag
 }
 
 func (s *storeFlags) add(flags *pflag.FlagSet) {
@@ -23,7 +23,7 @@ func (s *storeFlags) add(flags *pflag.FlagSet) {
 }
 
 func (s *storeFlags) addAsOf(flags *pflag.FlagSet) {
-	flags.Var(&s.asOf, "as-of", "with the log: store, the offsets that were in force at this time")
+	flags.Var(&s.asOf, "as-of", "with the log: store, the offsets that were in force at this time, or this long ago")
 }
 
 // openStore opens --store. The caller closes it.
@@ -37,7 +37,7 @@ func (a *app) openStore(ctx context.Context, flags *storeFlags) (offsets.Store, 
 }
 
 // opener prepares to open the given addresses, and no others.
-func (a *app) opener(asOf instantFlag, addresses ...string) (export.Opener, error) {
+func (a *app) opener(asOf agoFlag, addresses ...string) (export.Opener, error) {
 	if !asOf.IsZero() && !slices.ContainsFunc(addresses, export.IsLog) {
 		return export.Opener{}, usageErrorf("--as-of needs the log: store, since no other knows the past")
 	}

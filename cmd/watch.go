@@ -21,7 +21,7 @@ type watchFlags struct {
 	reportFlags
 	viewFlags
 	interval, stallAfter durationFlag
-	count                int
+	count                decimalFlag
 }
 
 func (a *app) watchCommand() *cobra.Command {
@@ -50,7 +50,7 @@ seconds, and start afresh after a reset or a read that failed.`,
 	f.reportFlags.add(flags)
 	f.viewFlags.add(flags)
 	flags.Var(&f.interval, "interval", "the time between samples")
-	flags.IntVarP(&f.count, "count", "n", 0, "stop after `N` samples")
+	flags.VarP(&f.count, "count", "n", "stop after `N` samples")
 	flags.Var(&f.stallAfter, "stall-after", "how long a partition may lag without a commit before it counts as stalled")
 	return command
 }
@@ -80,7 +80,7 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 
 	ctx, stop := untilInterrupted(ctx)
 	defer stop()
-	options := describe.WatchOptions{Interval: f.interval.Duration, Count: f.count, StallAfter: f.stallAfter.Duration}
+	options := describe.WatchOptions{Interval: f.interval.Duration, Count: int(f.count), StallAfter: f.stallAfter.Duration}
 	out := a.output(f.output)
 	var display describe.Appender
 	if options.History = out.Draws(0) && os.Getenv("TERM") != "dumb"; options.History {

@@ -122,11 +122,11 @@ func recordColumns(clip bool) []format.Column[recordRow] {
 		format.Via(func(r *recordRow) *Row { return r.row }, append(groupOfRow(), partitionColumns()...)...),
 		[]format.Column[recordRow]{
 			{Header: "OFFSET", Key: "offset", MinWidth: numberWidth, Identifier: true, Value: func(r *recordRow) format.Value { return format.Int(r.Offset) }},
-			{Header: "TIME", Key: "timestamp", Drop: 1, Value: func(r *recordRow) format.Value { return format.UnixMillis(r.Timestamp) }},
+			{Header: "TIME", Key: "timestamp", Drop: 2, Value: func(r *recordRow) format.Value { return format.UnixMillis(r.Timestamp) }},
 		},
 		content("KEY", "key", func(r *recordRow) []byte { return r.Key }),
 		[]format.Column[recordRow]{{
-			Header: "HEADERS", Key: "headers", Shrink: true,
+			Header: "HEADERS", Key: "headers", Shrink: true, Drop: 1,
 			Value: func(r *recordRow) format.Value { return format.Objects(headers, r.Headers) },
 			Cell: func(r *recordRow) format.Value {
 				if len(r.Headers) == 0 {

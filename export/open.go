@@ -142,6 +142,8 @@ func (o Opener) openFile(address, scheme string) (offsets.Store, error) {
 			return nil, fmt.Errorf("%w: no such kind of store, and no such file; %s", ErrAddress, stores)
 		case strings.ContainsAny(address, "@="):
 			return nil, fmt.Errorf("cannot open the file: %w; %s", failed.Err, stores)
+		case !strings.ContainsAny(address, `./\`): // More likely a group's name, or "log" without its colon.
+			return nil, fmt.Errorf("%w; %s", err, stores)
 		}
 	}
 	if err != nil {

@@ -226,8 +226,10 @@ func (m Move) findInstant(ctx context.Context, d *draft) (map[offsets.TopicParti
 }
 
 func spellInstant(instant time.Time) string {
-	text := fmt.Sprintf("the chosen instant is %s (UTC), %s in local time",
-		instant.UTC().Format(millisLayout), instant.Local().Format("2006-01-02 15:04:05.999 -07:00 MST"))
+	text := fmt.Sprintf("the chosen instant is %s (UTC)", instant.UTC().Format(millisLayout))
+	if _, offset := instant.Local().Zone(); offset != 0 {
+		text += fmt.Sprintf(", %s in local time", instant.Local().Format("2006-01-02 15:04:05.999 -07:00 MST"))
+	}
 	if instant.After(time.Now()) {
 		text += ", which is in the future"
 	}

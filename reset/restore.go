@@ -89,7 +89,10 @@ func (r Restore) requireOffsets(ctx context.Context, source *offsets.Snapshot) e
 	unread := false
 	for i := range source.Groups {
 		group := &source.Groups[i]
-		if missing(group) {
+		if missing(group) && export.IsLog(r.Source.Address()) {
+			// The time is the likely mistake, and another group's offsets would be the wrong cure.
+			return fmt.Errorf("group %q: %w", group.Name, group.Err)
+		} else if missing(group) {
 			return r.groupNotInSource(ctx, group.Name)
 		}
 		if unread = unread || group.Err != nil; group.Err == nil && len(group.Commits) == 0 {

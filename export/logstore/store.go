@@ -71,13 +71,14 @@ func (s *Store) Read(ctx context.Context, query offsets.Query) (*offsets.Snapsho
 }
 
 func (s *Store) whyMissing(replayed *offsetlog.Replayed) error {
+	const next = "`kgroups history GROUP` shows when it had offsets"
 	switch {
 	case len(replayed.Gaps) > 0:
 		return errors.New("the group is not in the part of the log that could be read")
 	case s.AsOf.IsZero():
-		return fmt.Errorf("%w at the end of the log (--as-of finds a deleted one)", offsets.ErrGroupNotFound)
+		return fmt.Errorf("%w at the end of the log (--as-of finds a deleted one); %s", offsets.ErrGroupNotFound, next)
 	case replayed.Cleaned:
 		return fmt.Errorf("%w in the log as of %s, or compaction has removed every trace of it", offsets.ErrGroupNotFound, Instant(s.AsOf))
 	}
-	return fmt.Errorf("%w in the log as of %s", offsets.ErrGroupNotFound, Instant(s.AsOf))
+	return fmt.Errorf("%w in the log as of %s; %s", offsets.ErrGroupNotFound, Instant(s.AsOf), next)
 }

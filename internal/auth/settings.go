@@ -40,7 +40,7 @@ func (s *Settings) Fields() []Field {
 		{Name: "tls", Switch: &s.TLS, Usage: "connect with TLS; the other --tls flags imply it"},
 		{Name: "tls-ca", Text: &s.TLSCA, Usage: "trust the certificates in this PEM, JKS or PKCS12 `file`, and not the system's"},
 		{Name: "tls-cert", Text: &s.TLSCert, Usage: "the client certificate: a PEM, JKS or PKCS12 `file`"},
-		{Name: "tls-key", Text: &s.TLSKey, Usage: "its private key, if that has a PEM `file` of its own"},
+		{Name: "tls-key", Text: &s.TLSKey, Usage: "the private key of --tls-cert, if that has a PEM `file` of its own"},
 		{Name: "tls-insecure", Switch: &s.TLSInsecure, Usage: "accept any broker certificate, and so any impostor"},
 		{Name: "sasl-mechanism", Text: &s.Mechanism, Usage: "the `name` of the login: " + oneOf(Mechanisms())},
 		{Name: "user", Text: &s.User, Usage: "the user's `name`, OAuth client id or Kerberos principal"},

@@ -37,8 +37,10 @@ func SuggestNames(ctx context.Context, store Store, snapshot *Snapshot) {
 				near[i] = strconv.Quote(name)
 			}
 			group.Err = fmt.Errorf("%w; did you mean %s?", group.Err, strings.Join(near, " or "))
+		} else if strings.ContainsAny(group.Name, "*,") {
+			group.Err = fmt.Errorf("%w; give each name as a word of its own, or a regexp to --match", group.Err)
 		} else {
-			group.Err = fmt.Errorf("%w; `kgroups list` shows the groups", group.Err)
+			group.Err = fmt.Errorf("%w; `kgroups list` shows the groups, and `kgroups history GROUP` a deleted one", group.Err)
 		}
 	}
 }

@@ -11,6 +11,9 @@ import (
 	"time"
 )
 
+// ErrNotATime follows a text that has the shape of no time.
+var ErrNotATime = errors.New("is not a time such as 2027-01-02T09:30:00Z or 2027-01-02T10:30+01:00")
+
 // ParseInstant reads RFC 3339, with optional seconds and fraction, or
 // milliseconds since 1970. A time without a zone is taken only where it means
 // the same in UTC and in the local zone.
@@ -44,7 +47,7 @@ func parseCalendar(text string) (time.Time, string, error) {
 			layouts = append(layouts, time.DateOnly+clock+zone)
 		}
 	}
-	cause := errors.New("is not a time such as 2027-01-02T09:30:00Z or 2027-01-02T10:30+01:00")
+	cause := ErrNotATime
 	for _, layout := range layouts {
 		instant, err := time.Parse(layout, text)
 		if err == nil {
@@ -77,8 +80,10 @@ func parseEpoch(text string, digits int) (time.Time, error) {
 // A day is 24 hours. The result is never negative.
 func ParseDuration(text string) (time.Duration, error) {
 	spelled := strings.TrimSpace(text)
-	if strings.Contains(spelled, "-") {
-		return 0, fmt.Errorf("%q is negative; a duration counts back from now, so leave out the minus", text)
+	if strings.Count(spelled, "-") == 1 {
+		if _, err := ParseDuration(strings.Replace(spelled, "-", "", 1)); err == nil {
+			return 0, fmt.Errorf("%q is negative; leave out the minus", text)
+		}
 	}
 	if lower := strings.ToLower(spelled); strings.HasPrefix(lower, "p") {
 		date, clock, _ := strings.Cut(lower[1:], "t")
@@ -91,7 +96,7 @@ func ParseDuration(text string) (time.Duration, error) {
 		}
 	}
 	duration, ok := parseUnits(spelled)
-	if !ok {
+	if !ok || strings.Contains(text, "-") {
 		return 0, fmt.Errorf("%q is not a duration such as 90s, 15m, 2h, 7d or PT1H30M", text)
 	}
 	return duration, nil
