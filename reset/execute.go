@@ -134,7 +134,7 @@ func (d *draft) recheckCommit(e edit, commit offsets.Commit, expected offsets.Po
 // overwritten at once.
 func (d *draft) write(ctx context.Context) error {
 	sent := d.storeEdits()
-	d.job.Store.Write(ctx, sent)
+	d.send(ctx, sent)
 	// Without Stable, a coordinator that has just taken over may answer from before the write.
 	after, readErr := d.readEdited(ctx, offsets.Query{SkipMembers: true, Stable: true})
 	refusal := refusalOf(sent)
@@ -168,23 +168,6 @@ func (d *draft) write(ctx context.Context) error {
 	}
 	d.withdraw()
 	return fmt.Errorf("nothing was written: %w", refusal)
-}
-
-// recordDoubts tells undo, through the backup, which rows it cannot judge by what they hold.
-func (d *draft) recordDoubts() {
-	doubts := false
-	for _, row := range d.plan.Rows() {
-		if errors.Is(row.Err, offsets.ErrInDoubt) {
-			row.Notes, doubts = row.Notes|offsets.NoteInDoubt, true
-		} else {
-			row.Notes &^= offsets.NoteInDoubt
-		}
-	}
-	if doubts && d.plan.Backup != "" {
-		if err := d.job.Backups.write(d.plan); err != nil {
-			d.job.progress("the backup does not say which rows are in doubt, so retry them before any undo: " + err.Error())
-		}
-	}
 }
 
 // refusalOf returns the store's answer if it turned down every change for good.

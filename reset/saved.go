@@ -239,7 +239,7 @@ func (r replay) planRow(d *draft, group *offsets.GroupPlan, row, saved *offsets.
 	arrived := !untouched && row.Old.SameOffset(row.New) && !d.job.Force
 	switch {
 	case row.Old == row.New && d.mayHide(group, saved):
-		row.Notes |= offsets.NoteInDoubt
+		row.Notes, row.Requested = row.Notes|offsets.NoteInDoubt, saved.Old.Offset
 	case row.Old == row.New && !restarts, arrived:
 		markDone(row)
 	case !untouched:
@@ -250,14 +250,6 @@ func (r replay) planRow(d *draft, group *offsets.GroupPlan, row, saved *offsets.
 	}
 	measure(row, d.logs.Of(row.TopicPartition))
 	return nil
-}
-
-// mayHide reports whether a write in doubt can still show up over the row. Before
-// Kafka 4, a commit that timed out is in the log but unseen, until the next
-// coordinator loads it. Only a later commit, ours or a member's, ends that.
-func (d *draft) mayHide(group *offsets.GroupPlan, saved *offsets.PlanRow) bool {
-	return saved.Notes&offsets.NoteInDoubt != 0 && saved.New.Committed() && group.Type != offsets.Share &&
-		len(d.current.Group(group.Name).Members) == 0
 }
 
 // fit checks the new offset against its log as that is now.

@@ -67,7 +67,7 @@ type PlanRow struct {
 	TopicID TopicID
 	Notes   Notes
 
-	// Requested is the offset that was asked for, on a clamped row.
+	// Requested is the offset that was asked for, on a clamped row or by a write in doubt.
 	Requested int64
 
 	// Distance is how far the commit moves over offsets that the log still
