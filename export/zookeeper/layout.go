@@ -22,8 +22,9 @@ const (
 
 // layout is a path template below a chroot.
 type layout struct {
-	root     string // the path before the first field; empty for "/"
-	segments []segment
+	root      string    // the path before the first field; empty for "/"
+	belowRoot string    // the rest of the template
+	segments  []segment // of belowRoot
 
 	// standard is the layout of Kafka's old consumer, which also registers
 	// its members and nests the nodes of a group that has a slash in its name.
@@ -67,7 +68,7 @@ func parseLayout(chroot, template string) (*layout, error) {
 		if seg.pattern == nil && l.segments == nil {
 			l.root += "/" + text
 		} else {
-			l.segments = append(l.segments, seg)
+			l.segments, l.belowRoot = append(l.segments, seg), l.belowRoot+"/"+text
 		}
 	}
 	return l, nil
@@ -116,14 +117,10 @@ func (s segment) match(parent node, name string) (node, bool) {
 
 // path is the node that holds one offset.
 func (l *layout) path(group string, tp offsets.TopicPartition) string {
-	path := l.root
-	for _, seg := range l.segments {
-		// The group goes in last, since only its name may look like a field.
-		text := strings.Replace(seg.text, partitionField, strconv.Itoa(int(tp.Partition)), 1)
-		text = strings.Replace(text, topicField, tp.Topic, 1)
-		path += "/" + strings.Replace(text, groupField, group, 1)
-	}
-	return path
+	// The group goes in last, since only its name may look like a field.
+	path := strings.Replace(l.belowRoot, partitionField, strconv.Itoa(int(tp.Partition)), 1)
+	path = strings.Replace(path, topicField, tp.Topic, 1)
+	return l.root + strings.Replace(path, groupField, group, 1)
 }
 
 // holds reports whether a group of this name has nodes of its own, which no

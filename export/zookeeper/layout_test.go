@@ -1,6 +1,7 @@
 package zookeeper
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -80,6 +81,28 @@ func FuzzParseLayout(f *testing.F) {
 			t.Fatalf("%q reads back as %v", path, got)
 		}
 	})
+}
+
+// Each frame is laid out as ZooKeeper's MultiResponse.
+func TestBulkRepliesKeepTheirPlaces(t *testing.T) {
+	const (
+		header  = "\x00\x00\x00\x01" + "\x00\x00\x00\x00\x00\x00\x00\x09" + "\x00\x00\x00\x00"
+		noNode  = "\xff\xff\xff\xff\x00\xff\xff\xff\x9b" + "\xff\xff\xff\x9b"
+		noAuth  = "\xff\xff\xff\xff\x00\xff\xff\xff\x9a" + "\xff\xff\xff\x9a"
+		end     = "\xff\xff\xff\xff\x01\xff\xff\xff\xff"
+		getData = "\x00\x00\x00\x04\x00\x00\x00\x00\x00"
+	)
+	stat := strings.Repeat("\x01", 32) + "\x00\x00\x00\x07" + strings.Repeat("\x02", 32)
+	frame, paths := header+noNode+getData+"\x00\x00\x00\x0242"+stat+noAuth+end, []string{"/a", "/b", "/c"}
+	want := []reply[[]byte]{{}, {value: []byte("42"), version: 7, exists: true}, {exists: true, denied: errDenied("/c")}}
+	if got, err := appendReplies(nil, []byte(frame), paths); err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	for size := range len(frame) {
+		if _, err := appendReplies(nil, []byte(frame[:size]), paths); err == nil {
+			t.Errorf("the first %d bytes pass for a whole answer", size)
+		}
+	}
 }
 
 func FuzzAppendReplies(f *testing.F) {

@@ -14,10 +14,16 @@ import (
 	"github.com/kgroups/kgroups/internal/offsets"
 )
 
-// survey is what a write must know about the tree, by path.
+// target is the node of one change, as it is now.
+type target struct {
+	path string
+	reply[[]byte]
+}
+
+// survey is what a write must know about the tree. Its maps go by path.
 type survey struct {
 	*Store
-	values   map[string]reply[[]byte]
+	targets  [][]target // for each change of each edit
 	acls     map[string]reply[[]zk.ACL]
 	children map[string]reply[[]string]
 }
@@ -40,7 +46,7 @@ func (s *Store) prepare(ctx context.Context, edits []offsets.Edit) ([]*multi, er
 	multis := make([]*multi, len(edits))
 	for i := range edits {
 		multis[i] = &multi{}
-		multis[i].err = v.fill(multis[i], &edits[i])
+		multis[i].err = v.fill(multis[i], &edits[i], v.targets[i])
 	}
 	return multis, nil
 }
@@ -53,9 +59,9 @@ func (s *Store) checkNames(edits []offsets.Edit) error {
 		if !s.layout.holds(edit.Group) {
 			return fmt.Errorf("the group name %q cannot be part of this ZooKeeper path", edit.Group)
 		}
-		for _, change := range edit.Changes {
-			if strings.ContainsAny(change.Topic, "/{") || !validPath("/"+change.Topic) {
-				return fmt.Errorf("%q is not a topic name", change.Topic)
+		for topic := range offsets.Runs(edit.Changes, func(c *offsets.Change) string { return c.Topic }) {
+			if strings.ContainsAny(topic, "/{") || !validPath("/"+topic) {
+				return fmt.Errorf("%q is not a topic name", topic)
 			}
 		}
 	}
@@ -64,21 +70,21 @@ func (s *Store) checkNames(edits []offsets.Edit) error {
 
 // readValues reads each node that the latest Read did not see as planned.
 func (v *survey) readValues(ctx context.Context, edits []offsets.Edit) error {
-	v.values = map[string]reply[[]byte]{}
-	var unknown []string
-	for _, edit := range edits {
-		for _, change := range edit.Changes {
-			path := v.layout.path(edit.Group, change.TopicPartition)
-			if seen := v.seen[path]; seen.exists && change.Expect(commitOf(change.TopicPartition, seen)) == nil {
-				v.values[path] = seen
-			} else {
-				unknown = append(unknown, path)
+	v.targets = make([][]target, len(edits))
+	var unknown []*target
+	var paths []string
+	for i, edit := range edits {
+		v.targets[i] = make([]target, len(edit.Changes))
+		for j, change := range edit.Changes {
+			path, now := v.layout.path(edit.Group, change.TopicPartition), &v.targets[i][j]
+			if *now = (target{path, v.seen[path]}); !now.exists || change.Expect(commitOf(change.TopicPartition, now.reply)) != nil {
+				unknown, paths = append(unknown, now), append(paths, path)
 			}
 		}
 	}
-	read, err := v.session.get(ctx, unknown)
+	read, err := v.session.get(ctx, paths)
 	for i, value := range read {
-		v.values[unknown[i]] = value
+		unknown[i].reply = value
 	}
 	return err
 }
@@ -87,10 +93,9 @@ func (v *survey) readValues(ctx context.Context, edits []offsets.Edit) error {
 // children of the nodes that a removal may leave empty.
 func (v *survey) readParents(ctx context.Context, edits []offsets.Edit) (err error) {
 	above, emptied := map[string]bool{}, map[string]bool{}
-	for i, edit := range edits {
-		for _, change := range edit.Changes {
-			path := v.layout.path(edit.Group, change.TopicPartition)
-			for dir := path; dir != "" && !v.values[path].exists; {
+	for i := range edits {
+		for _, now := range v.targets[i] {
+			for dir := now.path; dir != "" && !now.exists; {
 				dir = parentOf(dir)
 				above[dir] = true
 			}
@@ -160,11 +165,10 @@ func askAll[T any](ctx context.Context, s *session, set map[string]bool, request
 	return byPath, err
 }
 
-func (v *survey) fill(m *multi, edit *offsets.Edit) error {
+func (v *survey) fill(m *multi, edit *offsets.Edit, targets []target) error {
 	created, removed := map[string][]zk.ACL{}, map[string]bool{}
-	for _, change := range edit.Changes {
-		path := v.layout.path(edit.Group, change.TopicPartition)
-		now, data := v.values[path], strconv.AppendInt(nil, change.New.Offset, 10)
+	for i, change := range edit.Changes {
+		path, now, data := targets[i].path, targets[i].reply, strconv.AppendInt(nil, change.New.Offset, 10)
 		if err := change.Expect(commitOf(change.TopicPartition, now)); err != nil {
 			return err
 		}
