@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // rowsPerStatement bounds a CASE, which the server walks once for each row.
@@ -46,11 +47,20 @@ type selection struct {
 // maxFilter bounds the names in a query. Beyond it the whole table is read.
 const maxFilter = 1000
 
+// filters reports whether the server can pick the groups. It fails a whole query
+// over one name that the column's character set lacks.
+func (s selection) filters() bool {
+	beyondASCII := func(name string) bool {
+		return strings.ContainsFunc(name, func(r rune) bool { return r > unicode.MaxASCII })
+	}
+	return len(s.groups) > 0 && len(s.groups) <= maxFilter && !slices.ContainsFunc(s.groups, beyondASCII)
+}
+
 // selectRows yields the group, topic, partition, offset and row.holdsMore.
 func (t *table) selectRows(which selection) string {
 	group, holdsMore, tail := "''", "0", ""
 	if t.group != "" {
-		if group = identifier(t.group); len(which.groups) > 0 && len(which.groups) <= maxFilter {
+		if group = identifier(t.group); which.filters() {
 			tail = " WHERE " + group + " IN (" + joinEach(which.groups, ",", literal) + ")"
 		}
 	}
@@ -125,7 +135,7 @@ func (t *table) insert(w *topicWrite, cells []cell) string {
 	if t.group != "" {
 		columns, names = slices.Insert(columns, 0, t.group), literal(w.group)+","+names
 	}
-	values := joinEach(cells, ",", func(c cell) string { return fmt.Sprintf("(%s,%s,%d)", names, c.partition, c.offset) })
+	values := joinEach(cells, ",", func(c cell) string { return fmt.Sprintf("(%s,%s,%d)", names, literal(c.partition), c.offset) })
 	return "INSERT INTO " + identifier(t.name) + " (" + joinEach(columns, ",", identifier) + ") VALUES " + values
 }
 

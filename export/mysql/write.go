@@ -3,7 +3,6 @@ package mysql
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -48,48 +47,6 @@ func (s *Store) Traits(ctx context.Context) (offsets.Traits, error) {
 		traits.NoRollback = fmt.Sprintf("the table %s is %s, which cannot roll back a failed write", s.table.name, s.limits.engine.String)
 	}
 	return traits, nil
-}
-
-// Check implements offsets.Writer. It reads rows only if some would be
-// created or removed.
-func (s *Store) Check(ctx context.Context, edits []offsets.Edit) error {
-	if err := s.inspect(ctx); err != nil {
-		return s.explain(err)
-	}
-	if s.table.group == "" && len(edits) > 1 {
-		return errOneGroup
-	}
-	reshapes := func(edit offsets.Edit) bool {
-		return slices.ContainsFunc(edit.Changes, func(c offsets.Change) bool { return !c.Old.Stored() || !c.New.Stored() })
-	}
-	if len(s.table.jobColumns()) == 0 || !slices.ContainsFunc(edits, reshapes) {
-		return nil
-	}
-	now, err := s.table.read(ctx, s.db, selection{groups: groupsOf(edits), compare: s.table.jobColumns()})
-	if err != nil {
-		return s.explain(err)
-	}
-	return s.table.checkOtherColumns(now, edits)
-}
-
-var errOneGroup = errors.New("the table has no group column, so it holds one group; name only one")
-
-func (t *table) checkOtherColumns(now *contents, edits []offsets.Edit) (lossy error) {
-	required := slices.DeleteFunc(t.jobColumns(), func(c column) bool { return !c.required() })
-	for _, edit := range edits {
-		for _, change := range edit.Changes {
-			r, exists := now.get(t.key(edit.Group, change.TopicPartition))
-			if !exists && change.New.Stored() && len(required) > 0 {
-				return fmt.Errorf("%s has no row, and a new one needs a value for %s; insert it by hand, or leave it out with --topic",
-					change.TopicPartition, columnNames(required))
-			}
-			if lossy == nil && r.holdsMore && !change.New.Stored() {
-				lossy = fmt.Errorf("%w: the row of %s also holds %s, and a backup keeps only the offset",
-					offsets.ErrLossy, change.TopicPartition, columnNames(t.jobColumns()))
-			}
-		}
-	}
-	return lossy
 }
 
 // Write implements offsets.Writer. All edits are one transaction.

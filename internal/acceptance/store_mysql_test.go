@@ -44,6 +44,7 @@ func TestMySQLWriteChangesOnlyTheOffsetOfExactlyTheNamedRows(t *testing.T) {
 		"(1,'billing',$topic,0,2,'a','2020-01-01'), (2,'BILLING',$topic,0,2,'b','2020-01-01'), (3,'billing ',$topic,0,2,'c','2020-01-01'),"+
 			" (4,'billing',UPPER($topic),0,2,'d','2020-01-01'), (5,'bïlling',$topic,0,2,'e','2020-01-01')")
 	s.on(1, "describe", "Billing")
+	wantMention(t, s.run("export", "billing", "日本", "-o", "csv", "--store", s.address), "billing,"+s.topic+",0,2", "does not exist")
 	s.execute(0, "reset", "billing", "-t", s.topic+":0", "--to-latest")
 	s.execute(0, "reset", "bïlling", "-t", s.topic+":0", "--to-earliest")
 	s.wantRows("SELECT id, `offset`, note, YEAR(seen) FROM $table", "1|10|a|2020", "2|2|b|2020", "3|2|c|2020", "4|2|d|2020", "5|0|e|2020")
@@ -130,6 +131,15 @@ func TestMySQLNewRowThatNeedsMoreIsRefused(t *testing.T) {
 	s.wantOffsets(2)
 	_, refused := s.execute(4, "reset", s.group, "-t", s.topic, "--to-latest", "--force")
 	wantMention(t, refused.Stderr, "fromoffset")
+}
+
+func TestMySQLNewRowGetsNoOtherKeyThanItsGroup(t *testing.T) {
+	s := newTableScene(t, "(env VARCHAR(9) DEFAULT 'prod', groupid VARCHAR(99), topic VARCHAR(99), part ENUM('0','1'), off BIGINT,"+
+		" PRIMARY KEY (env, groupid, topic, part))", "('test','billing',$topic,'0',2), ('prod','other',$topic,'0',2)")
+	_, refused := s.execute(4, "reset", s.group, "-t", s.topic+":0,1", "--to-latest")
+	wantMention(t, refused.Stderr, "needs a value for env")
+	s.execute(0, "reset", "other", "-t", s.topic+":0,1", "--to-latest")
+	s.wantRows("SELECT env, groupid, part, off FROM $table", "prod|other|0|10", "prod|other|1|10", "test|billing|0|2")
 }
 
 func TestMySQLPasswordAndTLS(t *testing.T) {
