@@ -149,6 +149,7 @@ func TestTheSuggestedConversionOfAStoreWorks(t *testing.T) {
 	for _, test := range []struct{ name, before, after string }{
 		{"own key password", overSSL + "\n" + keyStore("own-password.p12"), "ssl.keystore.location=new.jks\nssl.key.password=" + secret + "-key"},
 		{"several keys and a CA", overSSL + "\n" + keyStore("several-and-ca.p12"), "ssl.keystore.location=new.jks"},
+		{"unclear trust marks", trustStore("no-chain-ca-apart.p12") + "\n" + asAlicePEM, "ssl.truststore.location=new.jks"},
 		{"no trust marks", trustStore("openssl-trust.p12") + "\n" + asAlicePEM, "ssl.truststore.location=ca.pem"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -137,6 +137,7 @@ public class Main {
       write("both" + type, null, "ca", "alice");
       write("other-trusted" + type, null, "alice", "bystander");
       write("no-chain" + type, null, "alice", "ca");
+      write("no-chain-ca-apart" + type, null, "alice", "bystander", "ca");
       write("several" + type, null, "alice", "broker");
       write("several-and-ca" + type, null, "ca", "alice", "broker");
       write("own-password" + type, args[1] + "-key", "alice");

@@ -66,27 +66,22 @@ func (c *contents) addTrustedPKCS12(data []byte, m material) (err error) {
 	return nil
 }
 
-// marked works out the trusted certificates of a store that has some, or returns none. Java
-// stores each entry whole, so an issuer that is also trusted is still there without the key's chain.
+// marked works out the trusted certificates of a store that has one key and some marks, or returns none.
+// Java stores each entry whole, so an issuer that is also trusted is still there without the key's chain.
 func (c contents) marked() []*x509.Certificate {
-	rest := slices.Clone(c.certificates)
-	var issuers []*x509.Certificate
-	for _, own := range c.pair() {
-		for depth, link := range own.Certificate {
-			at := slices.IndexFunc(rest, func(stored *x509.Certificate) bool { return bytes.Equal(stored.Raw, link) })
-			if at < 0 {
-				continue
-			}
-			if depth > 0 {
-				issuers = append(issuers, rest[at])
-			}
-			rest = slices.Delete(rest, at, at+1)
-		}
+	paired := c.pair()
+	if len(paired) != 1 {
+		return nil
 	}
-	if len(rest) == 0 && len(issuers) == 1 {
-		return issuers // The key came without its chain, and nothing else can have the mark.
+	chain, at := paired[0].Certificate, slices.Index(c.certificates, paired[0].Leaf)
+	if len(c.certificates) == 2 { // Only the other one can have the mark.
+		return c.certificates
 	}
-	return rest
+	stored := c.certificates[at:min(at+len(chain), len(c.certificates))]
+	if !slices.EqualFunc(stored, chain, func(one *x509.Certificate, link []byte) bool { return bytes.Equal(one.Raw, link) }) {
+		return nil // An issuer that stands apart is trusted if Java wrote the store, but need not be otherwise.
+	}
+	return slices.Concat(c.certificates[:at], c.certificates[at+len(chain):])
 }
 
 func toJKS(path string) string {
