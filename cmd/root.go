@@ -36,7 +36,7 @@ func Run(ctx context.Context, argv []string, streams Streams) int {
 func (a *app) run(ctx context.Context, argv []string) int {
 	defer a.disconnect()
 	a.args = argv
-	root := a.rootCommand()
+	root := a.rootCommand() //nolint:contextcheck // The commands get it from ExecuteContextC.
 	execute := func(args []string) (*cobra.Command, error) {
 		root.SetArgs(append([]string{}, args...)) // With nil, Cobra would read os.Args.
 		return root.ExecuteContextC(ctx)

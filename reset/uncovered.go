@@ -2,7 +2,6 @@ package reset
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/kgroups/kgroups/internal/offsets"
 )
@@ -13,7 +12,7 @@ func (d *draft) noteUncovered(c *concern, plan *offsets.GroupPlan, scope offsets
 	if plan.Err != nil {
 		return
 	}
-	var specs topicSpecs
+	specs := topicSpecs{}
 	var planned []string
 	for topic, rows := range byTopic(plan.Rows) {
 		planned = append(planned, topic)
@@ -35,25 +34,17 @@ func (d *draft) noteUncovered(c *concern, plan *offsets.GroupPlan, scope offsets
 	}
 }
 
-// topicSpecs gathers ranges of partitions, which come in order within a topic.
-type topicSpecs []partitionRange
+// topicSpecs gathers partitions, which come in order within a topic.
+type topicSpecs map[string]offsets.Ranges
 
-type partitionRange struct {
-	topic       string
-	first, last int32
-}
-
-func (s *topicSpecs) add(topic string, first, last int32) {
-	switch n := len(*s) - 1; {
-	case last < first:
-	case n >= 0 && (*s)[n].topic == topic && (*s)[n].last+1 == first:
-		(*s)[n].last = last
-	default:
-		*s = append(*s, partitionRange{topic, first, last})
+func (s topicSpecs) add(topic string, first, last int32) {
+	if ranges := s[topic]; first <= last {
+		ranges.Add(first, last)
+		s[topic] = ranges
 	}
 }
 
-func (s *topicSpecs) addWithin(scope offsets.Scope, topic string, first, last int32) {
+func (s topicSpecs) addWithin(scope offsets.Scope, topic string, first, last int32) {
 	chosen := scope[topic]
 	if chosen == nil {
 		s.add(topic, first, last)
@@ -66,16 +57,8 @@ func (s *topicSpecs) addWithin(scope offsets.Scope, topic string, first, last in
 // spell writes one T:0,4-7 for each topic.
 func (s topicSpecs) spell() []string {
 	var specs []string
-	for i, r := range s {
-		numbers := strconv.Itoa(int(r.first))
-		if r.last > r.first {
-			numbers += "-" + strconv.Itoa(int(r.last))
-		}
-		if i > 0 && s[i-1].topic == r.topic {
-			specs[len(specs)-1] += "," + numbers
-		} else {
-			specs = append(specs, r.topic+":"+numbers)
-		}
+	for topic, ranges := range s {
+		specs = append(specs, topic+":"+ranges.String())
 	}
 	slices.Sort(specs)
 	return specs

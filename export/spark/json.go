@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -19,8 +18,8 @@ var errNotOffsets = errors.New(`not Spark's Kafka offsets, which look like {"top
 // commits. A value that is no offset is an error on its commit.
 func parseOffsets(data []byte) ([]offsets.Commit, error) {
 	var topics map[string]map[string]json.RawMessage
-	var wrongType *json.UnmarshalTypeError
-	if err := json.Unmarshal(data, &topics); errors.As(err, &wrongType) {
+	err := json.Unmarshal(data, &topics)
+	if _, wrongType := errors.AsType[*json.UnmarshalTypeError](err); wrongType {
 		return nil, errNotOffsets
 	} else if err != nil {
 		return nil, fmt.Errorf("broken JSON: %w", err)
@@ -52,7 +51,7 @@ func StartingOffsets(group *offsets.Group, partitions map[string]int32) ([]byte,
 		if partitions[topic] == 0 {
 			gaps = append(gaps, topic+" is not in the cluster")
 		} else if len(missing) > 0 {
-			gaps = append(gaps, "there is no offset for "+topic+":"+spellRanges(missing))
+			gaps = append(gaps, "there is no offset for "+topic+":"+missing.String())
 		}
 	}
 	// Such an offset comes from another cluster, or from an earlier topic of that name.
@@ -69,12 +68,12 @@ func StartingOffsets(group *offsets.Group, partitions map[string]int32) ([]byte,
 }
 
 // topicOffsets writes the object itself, since a map would put 10 before 2.
-func topicOffsets(group *offsets.Group, topic string, count int32) (object []byte, missing []int32) {
+func topicOffsets(group *offsets.Group, topic string, count int32) (object []byte, missing offsets.Ranges) {
 	object = append(object, '{')
 	for partition := range count {
 		commit, _ := group.Commit(offsets.TopicPartition{Topic: topic, Partition: partition})
 		if !commit.Committed() {
-			missing = append(missing, partition)
+			missing.Add(partition, partition)
 		}
 		if partition > 0 {
 			object = append(object, ',')
@@ -82,21 +81,4 @@ func topicOffsets(group *offsets.Group, topic string, count int32) (object []byt
 		object = fmt.Appendf(object, `"%d":%d`, partition, commit.Offset)
 	}
 	return append(object, '}'), missing
-}
-
-// spellRanges writes sorted numbers as --topic takes them: 0,4-7.
-func spellRanges(numbers []int32) string {
-	var ranges []string
-	for len(numbers) > 0 {
-		last := 0
-		for last+1 < len(numbers) && numbers[last+1] == numbers[last]+1 {
-			last++
-		}
-		text := strconv.Itoa(int(numbers[0]))
-		if last > 0 {
-			text += "-" + strconv.Itoa(int(numbers[last]))
-		}
-		ranges, numbers = append(ranges, text), numbers[last+1:]
-	}
-	return strings.Join(ranges, ",")
 }

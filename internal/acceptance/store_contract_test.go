@@ -237,8 +237,15 @@ func TestStoreAddressTyposShowNoPassword(t *testing.T) {
 	u, server := newUser(t), fmt.Sprint("127.0.0.1:", kafkatest.FreePort(t))
 	good := "mysql://etl:hunter2@" + server + "/jobs?table=t"
 	for _, args := range [][]string{
-		{good}, {"describe", good}, {"describe", "-g", good}, {"list", good}, {"list", "-store=" + good}, {"list", "-o", good},
-		{"undo", good}, {"describe", "g", "-t", good}, {"describe", "g", "--store", "spark:" + good},
+		{good},
+		{"describe", good},
+		{"describe", "-g", good},
+		{"list", good},
+		{"list", "-store=" + good},
+		{"list", "-o", good},
+		{"undo", good},
+		{"describe", "g", "-t", good},
+		{"describe", "g", "--store", "spark:" + good},
 	} {
 		wantNoPassword(t, u.run(append(args, "-b", server, "--timeout", "1s")...), "hunter2")
 	}

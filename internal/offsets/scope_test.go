@@ -54,3 +54,13 @@ func FuzzParseScope(f *testing.F) {
 		}
 	})
 }
+
+func TestRangesJoinNeighboursAndSkipEmptyOnes(t *testing.T) {
+	var ranges Ranges
+	for _, pair := range [][2]int32{{0, 0}, {2, 1}, {4, 5}, {6, 6}, {7, 7}, {9, 10}} {
+		ranges.Add(pair[0], pair[1])
+	}
+	if got, want := ranges.String(), "0,4-7,9-10"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
