@@ -26,8 +26,8 @@ func (a *app) checkCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "check [GROUP...]",
 		Short: "Exit with 0 only if groups are within limits",
-		Long: `Hold each chosen group to the limits, and print those that it breaks. An assigned
-partition without a commit counts all the records that it retains.
+		Long: `Hold each chosen group to the limits, and print those that it breaks. An
+assigned partition without a commit counts all the records that it retains.
 
 The exit code is 0 when every limit holds, and 5 when one is broken or no group
 matches. What could not be read never passes: it gives 3, or 1 if nothing could.

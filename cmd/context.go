@@ -20,7 +20,8 @@ func (a *app) contextCommand() *cobra.Command {
 points at passwords and keys, and holds none.
 
 A command uses the context that --context or KGROUPS_CONTEXT names, or else the
-current one. A context is taken whole: --bootstrap-server never inherits its login.`,
+current one. A context is taken whole: --bootstrap-server never inherits its
+login.`,
 		Example: `  kgroups context list`,
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
@@ -35,8 +36,9 @@ func (a *app) contextAddCommand() *cobra.Command {
 		Use:         "add NEW-NAME",
 		Annotations: map[string]string{loginAnnotation: "yes"},
 		Short:       "Save the cluster and login that the flags give",
-		Long: `Save --bootstrap-server, --command-config and the TLS and SASL flags under a name.
-Paths are made absolute, variables are not saved, and nothing is contacted.
+		Long: `Save --bootstrap-server, --command-config and the TLS and SASL flags under a
+name. Paths are made absolute, variables are not saved, and nothing is
+contacted.
 
 A read-only context previews writes but refuses to make them. So does any run
 without a context that reaches one of its addresses.`,
@@ -98,9 +100,10 @@ func describeContext(name string, context config.Context) string {
 func (a *app) contextUseCommand() *cobra.Command {
 	var none bool
 	command := &cobra.Command{
-		Use:     "use NAME",
-		Short:   "Make a context the current one",
-		Long:    `Make a context the one that commands use, in every terminal, when no flag or variable names a cluster.`,
+		Use:   "use NAME",
+		Short: "Make a context the current one",
+		Long: `Make a context the one that commands use, in every terminal, when no flag or
+variable names a cluster.`,
 		Example: `  kgroups context use --none`,
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {

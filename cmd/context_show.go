@@ -48,9 +48,10 @@ func contextColumns() []format.Column[contextRow] {
 func (a *app) contextListCommand() *cobra.Command {
 	var output outputFlag
 	command := &cobra.Command{
-		Use:     "list",
-		Short:   "List the contexts",
-		Long:    `List the contexts with the address, protocol and user that each amounts to. Nothing is contacted.`,
+		Use:   "list",
+		Short: "List the contexts",
+		Long: `List the contexts with the address, protocol and user that each amounts to.
+Nothing is contacted.`,
 		Example: `  kgroups context list -o json`,
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -75,9 +76,10 @@ func (a *app) contextListCommand() *cobra.Command {
 func (a *app) contextShowCommand() *cobra.Command {
 	var output outputFlag
 	command := &cobra.Command{
-		Use:     "show [NAME]",
-		Short:   "Show a context's settings",
-		Long:    `Show the settings of a context, by default the one that a command would use here. No secret is shown.`,
+		Use:   "show [NAME]",
+		Short: "Show a context's settings",
+		Long: `Show the settings of a context, by default the one that a command would use
+here. No secret is shown.`,
 		Example: `  kgroups context show`,
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {

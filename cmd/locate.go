@@ -19,7 +19,7 @@ func (a *app) locateCommand() *cobra.Command {
 	var f locateFlags
 	command := &cobra.Command{
 		Use:   "locate GROUP...",
-		Short: "Show a group's partition of the offsets log, and its coordinator",
+		Short: "Show a group's coordinator and partition of the offsets log",
 		Long: `Show which partition of __consumer_offsets holds each group, and the broker that
 coordinates it. Both follow from the name, so the group need not exist.
 

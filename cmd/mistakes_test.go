@@ -64,6 +64,17 @@ func TestHelpShowsTheLoginOnlyWhereItIsTheSubject(t *testing.T) {
 	}
 }
 
+func TestHelpFitsEightyColumns(t *testing.T) {
+	t.Parallel()
+	for command := range Commands() {
+		for line := range strings.SplitSeq(command.Long+"\n"+commandList(command), "\n") {
+			if len(line) > 80 {
+				t.Errorf("%s: %q is too long", command.CommandPath(), line)
+			}
+		}
+	}
+}
+
 func TestTimeoutTakesEveryDuration(t *testing.T) {
 	t.Parallel()
 	f := startFake(t)

@@ -18,13 +18,13 @@ func (a *app) peekCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "peek [GROUP...]",
 		Short: "Show the next records that a group would read",
-		Long: `Show the first records at each of a group's commits, without joining the group or
-committing. Transaction markers and aborted records are passed over, and the
+		Long: `Show the first records at each of a group's commits, without joining the group
+or committing. Transaction markers and aborted records are passed over, and the
 records of an open transaction are not shown.
 
-A terminal's table shortens long values; -o plain prints them whole. Tables spell
-unprintable bytes as \xNN. JSON and CSV carry keys and values that are not UTF-8
-in base64, and say so in key_encoding and value_encoding.
+A terminal's table shortens long values; -o plain prints them whole. Tables
+spell unprintable bytes as \xNN. JSON and CSV carry keys and values that are not
+UTF-8 in base64, and say so in key_encoding and value_encoding.
 
 To get past a record that stops a consumer, look at it here, stop the group, and
 run reset with --shift-by 1 on that partition.`,

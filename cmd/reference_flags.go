@@ -84,11 +84,13 @@ func referenceFlags() []referenceFlag {
 func (a *app) referenceCommand(program string) *cobra.Command {
 	command := &cobra.Command{
 		Use: program + " --bootstrap-server HOST:PORT ACTION",
-		Long: `kgroups takes the command lines of kafka-consumer-groups.sh, and prints its columns.
+		Long: `kgroups takes the command lines of kafka-consumer-groups.sh, and prints its
+columns.
 
 Unlike that tool, it exits non-zero on failure, checks every group before it
 writes to any, and saves a backup that "kgroups undo" puts back. The flags of
-kgroups' own commands work here too, such as --context, --output and --backup-dir.`,
+kgroups' own commands work here too, such as --context, --output and
+--backup-dir.`,
 		Example: `  kgroups --list --state
   kgroups --describe --group billing --members
   kgroups --reset-offsets --group reports --topic orders --to-earliest --dry-run`,

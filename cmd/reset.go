@@ -30,8 +30,8 @@ func (a *app) resetCommand() *cobra.Command {
 		Use:   "reset [GROUP...]",
 		Short: "Move offsets, or restore them from another store",
 		Long: `Preview new offsets for groups; with --execute, write them. Give one strategy,
-and the partitions with --topic or --all-topics. With --from, the source sets the
-partitions. A preview works on a live group and never disturbs it.
+and the partitions with --topic or --all-topics. With --from, the source sets
+the partitions. A preview works on a live group and never disturbs it.
 
 A write is refused, with exit code 4 and nothing written, while a group has live
 members or anything else looks wrong; the message names the flag that lifts the

@@ -35,9 +35,10 @@ var buildVersion = sync.OnceValue(func() build {
 func (a *app) versionCommand() *cobra.Command {
 	var output outputFlag
 	command := &cobra.Command{
-		Use:     "version",
-		Short:   "Show the build",
-		Long:    "Show the version, the commit where the build recorded it, the Go release and the platform.",
+		Use:   "version",
+		Short: "Show the build",
+		Long: `Show the version, the commit where the build recorded it, the Go release and the
+platform.`,
 		Example: "  kgroups version -o json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

@@ -29,9 +29,9 @@ func (a *app) watchCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "watch [GROUP...]",
 		Short: "Follow lag, with rates and the time to catch up",
-		Long: `Describe groups again and again, with how fast records are produced and consumed,
-where the lag is heading, and when it will be gone. The time to catch up is that
-of the slowest partition.
+		Long: `Describe groups again and again, with how fast records are produced and
+consumed, where the lag is heading, and when it will be gone. The time to catch
+up is that of the slowest partition.
 
 On a terminal the window is redrawn in place until Ctrl-C. In a pipe, or with
 another -o, each sample is appended. Rates are averages over the last 15 to 30
