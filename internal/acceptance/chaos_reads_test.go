@@ -1,6 +1,7 @@
 package acceptance
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -82,15 +83,12 @@ func printedFacts(stdout string) (facts, error) {
 		if row.Lag != nil && *row.Lag != *row.End-*row.CurrentOffset {
 			return nil, fmt.Errorf("a lag that does not add up in %s", line)
 		}
-		for _, number := range []struct {
-			name  string
-			value *float64
-		}{
-			{"commit", row.Offset}, {"commit", row.CurrentOffset}, {"start", row.Start}, {"end", row.End},
-			{"lag", row.Lag}, {"age", row.Age}, {"total", row.Total}, {"members", row.Members},
+		for name, value := range map[string]*float64{
+			"commit": cmp.Or(row.Offset, row.CurrentOffset), "start": row.Start, "end": row.End,
+			"lag": row.Lag, "age": row.Age, "total": row.Total, "members": row.Members,
 		} {
-			if number.value != nil {
-				printed[fact{row.Group, row.Topic, row.Partition, number.name}] = int64(*number.value)
+			if value != nil {
+				printed[fact{row.Group, row.Topic, row.Partition, name}] = int64(*value)
 			}
 		}
 	}
