@@ -36,11 +36,6 @@ func timeWithin(who string, factor float64, other string) target {
 	return within(who, factor, other, "time", func(c cost) float64 { return c.Wall.Seconds() })
 }
 
-// memoryWithin demands that who's peak is at most factor times that of other.
-func memoryWithin(who string, factor float64, other string) target {
-	return within(who, factor, other, "memory", func(c cost) float64 { return c.PeakMB })
-}
-
 func within(who string, factor float64, other, what string, figure func(cost) float64) target {
 	return target{who, fmt.Sprintf("at most %gx the %s of %s", factor, what, other), func(ours cost, r race) (string, bool) {
 		base := r.fastest(other)
