@@ -66,6 +66,7 @@ func (a *app) demo(ctx context.Context, args []string) error {
 	}
 	inner := &app{Streams: a.Streams, shop: shop}
 	inner.demoSeeds = shop.ListenAddrs()[:1]
+	defer inner.disconnect()
 	if code := inner.run(ctx, append([]string{"kgroups"}, args...)); code != exitOK {
 		return exitWith(code, nil)
 	}

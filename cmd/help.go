@@ -50,7 +50,7 @@ func (a *app) usage(command *cobra.Command) error {
 		fmt.Fprintf(&text, "\n\"%s COMMAND --help\" explains a command.\n", command.CommandPath())
 	case command.Annotations[loginAnnotation] != "":
 		section("The cluster and its login", command.InheritedFlags())
-	case command.GroupID != "" && command.GroupID != setupCommands:
+	case command.GroupID != "" && command.GroupID != setupTitle:
 		text.WriteString(clusterFlagsInShort)
 	}
 	_, err := io.WriteString(command.OutOrStderr(), text.String())

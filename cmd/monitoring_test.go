@@ -213,7 +213,7 @@ func TestWatchAppendsSamplesOnItsFirstConnections(t *testing.T) {
 	if r.decode(&document); len(document.Samples) != 20 || document.Samples[19].Stalled != 1 || orNull(document.Samples[19].Never) != "true" {
 		t.Errorf("want one stalled partition, but %v", r)
 	}
-	if dials, fetches := strings.Count(r.stderr, " ApiVersions "), strings.Count(r.stderr, " Fetch v"); dials > 3 || fetches > 2 {
+	if dials, fetches := strings.Count(r.stderr, " Connect "), strings.Count(r.stderr, " Fetch v"); dials == 0 || dials > 6 || fetches > 2 {
 		t.Errorf("%d connections and %d fetches: %v", dials, fetches, r)
 	}
 	f.kgroups("watch", "nobody").wantExit(1).wantStderr("does not exist")

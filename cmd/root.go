@@ -4,6 +4,7 @@ package cmd
 import (
 	"context"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -30,13 +31,20 @@ type app struct {
 // Run runs one command line, whose first word is the program, and returns the exit code.
 func Run(ctx context.Context, argv []string, streams Streams) int {
 	a := &app{Streams: streams}
+	defer a.disconnect()
 	return a.run(ctx, argv)
 }
 
+// Main is Run for a whole process. Its connections end with it, which is quicker
+// than closing them.
+func Main(ctx context.Context) {
+	a := &app{Streams: Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}}
+	os.Exit(a.run(ctx, os.Args))
+}
+
 func (a *app) run(ctx context.Context, argv []string) int {
-	defer a.disconnect()
 	a.args = argv
-	root := a.rootCommand() //nolint:contextcheck // The commands get it from ExecuteContextC.
+	root := a.rootFor(argv[1:]) //nolint:contextcheck // The commands get it from ExecuteContextC.
 	execute := func(args []string) (*cobra.Command, error) {
 		root.SetArgs(append([]string{}, args...)) // With nil, Cobra would read os.Args.
 		return root.ExecuteContextC(ctx)
@@ -47,15 +55,68 @@ func (a *app) run(ctx context.Context, argv []string) int {
 	return a.exitCode(execute(argv[1:]))
 }
 
-// The sections of the help.
-const (
-	showCommands  = "show"
-	moveCommands  = "move"
-	logCommands   = "log"
-	setupCommands = "setup"
-)
+// A section is the commands under one title of the help.
+type section struct {
+	title    string
+	commands []subcommand
+}
 
-func (a *app) rootCommand() *cobra.Command {
+type subcommand struct {
+	name  string
+	build func() *cobra.Command
+}
+
+const setupTitle = "Set up:"
+
+func (a *app) sections() []section {
+	return []section{
+		{"Show groups:", []subcommand{
+			{"list", a.listCommand},
+			{"describe", a.describeCommand},
+			{"watch", a.watchCommand},
+			{"check", a.checkCommand},
+			{"peek", a.peekCommand},
+		}},
+		{"Move and save offsets:", []subcommand{
+			{"reset", a.resetCommand},
+			{"delete", a.deleteCommand},
+			{"delete-offsets", a.deleteOffsetsCommand},
+			{"undo", a.undoCommand},
+			{"export", a.exportCommand},
+			{"diff", a.diffCommand},
+		}},
+		{"Read the offsets log:", []subcommand{
+			{"history", a.historyCommand},
+			{"decode", a.decodeCommand},
+			{"locate", a.locateCommand},
+			{"dump", a.dumpCommand},
+		}},
+		{setupTitle, []subcommand{
+			{"context", a.contextCommand},
+			{"demo", a.demoCommand},
+			{"completion", a.completionCommand},
+			{"version", a.versionCommand},
+		}},
+	}
+}
+
+// rootCommand has every command.
+func (a *app) rootCommand() *cobra.Command { return a.rootOf(a.sections()) }
+
+// rootFor has only the command that a line starts with, if it starts with one.
+// Building the others is a noticeable part of a quick run.
+func (a *app) rootFor(args []string) *cobra.Command {
+	for _, s := range a.sections() {
+		for _, sub := range s.commands {
+			if len(args) > 0 && args[0] == sub.name {
+				return a.rootOf([]section{{s.title, []subcommand{sub}}, {title: setupTitle}})
+			}
+		}
+	}
+	return a.rootCommand()
+}
+
+func (a *app) rootOf(sections []section) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kgroups",
 		Short: "Show, move, save and explain Kafka consumer offsets",
@@ -83,43 +144,16 @@ Exit codes: 0 done, 1 failed, 2 wrong usage, 3 partial, 4 refused by a guard,
 	root.Flags().Bool("version", false, "show the version") // Cobra's own would take -v, which is --verbose.
 	a.addConnectionFlags(root.PersistentFlags())
 
-	addSection(root, showCommands, "Show groups:",
-		a.listCommand(),
-		a.describeCommand(),
-		a.watchCommand(),
-		a.checkCommand(),
-		a.peekCommand(),
-	)
-	addSection(root, moveCommands, "Move and save offsets:",
-		a.resetCommand(),
-		a.deleteCommand(),
-		a.deleteOffsetsCommand(),
-		a.undoCommand(),
-		a.exportCommand(),
-		a.diffCommand(),
-	)
-	addSection(root, logCommands, "Read the offsets log:",
-		a.historyCommand(),
-		a.decodeCommand(),
-		a.locateCommand(),
-		a.dumpCommand(),
-	)
-	addSection(root, setupCommands, "Set up:",
-		a.contextCommand(),
-		a.demoCommand(),
-		a.completionCommand(),
-		a.versionCommand(),
-	)
+	for _, s := range sections {
+		root.AddGroup(&cobra.Group{ID: s.title, Title: s.title})
+		for _, sub := range s.commands {
+			command := sub.build()
+			command.GroupID, command.SuggestFor = s.title, otherNames(sub.name)
+			root.AddCommand(command)
+		}
+	}
 	root.AddCommand(a.tabCommand())
-	root.SetHelpCommandGroupID(setupCommands)
+	root.SetHelpCommandGroupID(setupTitle)
 	markRunErrors(root)
 	return root
-}
-
-func addSection(root *cobra.Command, id, title string, commands ...*cobra.Command) {
-	root.AddGroup(&cobra.Group{ID: id, Title: title})
-	for _, command := range commands {
-		command.GroupID, command.SuggestFor = id, otherNames(command.Name())
-		root.AddCommand(command)
-	}
 }

@@ -14,7 +14,7 @@ import (
 // silence. The few commands that have something to finish catch their own.
 func main() {
 	delayFirstCollection()
-	os.Exit(cmd.Run(context.Background(), os.Args, cmd.Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr}))
+	cmd.Main(context.Background())
 }
 
 // delayFirstCollection lets the heap reach 32 MB instead of 4 before the garbage

@@ -47,6 +47,7 @@ type Client struct {
 	config  Config
 	started time.Time
 	trouble troubleClock
+	known   knownVersions
 
 	life    context.Context // Links are dialled ahead, outside any call.
 	stop    context.CancelFunc

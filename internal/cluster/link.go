@@ -12,7 +12,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 // A link is a kgo client pinned to one address. With one for each address, seeds
@@ -35,28 +34,8 @@ type link struct {
 	handshake time.Duration // how long those took
 	broker    *kgo.Broker
 
-	probed   chan struct{}
-	versions *kmsg.ApiVersionsResponse // set before probed is closed; nil on failure
-
 	vouched chan struct{} // closed when the address has named its cluster; nil if it need not
 }
-
-// versionCaps are the highest request versions that we send.
-var versionCaps = sync.OnceValue(func() *kversion.Versions {
-	var caps kversion.Versions
-	for key := range int16(kmsg.MaxKey + 1) {
-		if request := kmsg.RequestForKey(key); request != nil {
-			caps.SetMaxKeyVersion(key, request.MaxVersion())
-		}
-	}
-	// A version that the broker lacks costs a round trip on each connection.
-	caps.SetMaxKeyVersion(kmsg.ApiVersions.Int16(), 3)
-	// Later versions carry topic ids instead of names.
-	caps.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9)
-	caps.SetMaxKeyVersion(kmsg.OffsetCommit.Int16(), 9)
-	caps.SetMaxKeyVersion(kmsg.Fetch.Int16(), 12)
-	return &caps
-})
 
 // link returns the link to an address, and dials it if there is none. One that
 // never answered stays dead for a while, so that each step of a command does
@@ -85,7 +64,7 @@ func (c *Client) linkFor(address string, records bool, patience time.Duration) *
 	if l.patience == 0 || patience < l.patience { // A seed gets less once another has answered.
 		l.patience = patience
 		time.AfterFunc(time.Until(l.opened.Add(patience)), func() {
-			if !isClosed(l.probed) {
+			if !isClosed(l.connected) {
 				l.giveUp(patience)
 			}
 		})
@@ -94,7 +73,7 @@ func (c *Client) linkFor(address string, records bool, patience time.Duration) *
 }
 
 func (c *Client) newLink(ctx context.Context, address string, records bool) *link {
-	l := &link{client: c, address: address, records: records, opened: time.Now(), connected: make(chan struct{}), probed: make(chan struct{})}
+	l := &link{client: c, address: address, records: records, opened: time.Now(), connected: make(chan struct{})}
 	l.life, l.kill = context.WithCancelCause(ctx)
 	go l.open()
 	return l
@@ -102,9 +81,8 @@ func (c *Client) newLink(ctx context.Context, address string, records bool) *lin
 
 func (l *link) alive() bool { return l.life.Err() == nil }
 
-// open connects by asking for the broker's versions, which kgo does not share.
+// open connects, or ends the link with the reason why it could not.
 func (l *link) open() {
-	defer close(l.probed)
 	config := l.client.config
 	client, err := kgo.NewClient(append([]kgo.Opt{
 		kgo.WithContext(l.life),
@@ -125,31 +103,26 @@ func (l *link) open() {
 	context.AfterFunc(l.life, client.Close)
 	l.broker = client.SeedBrokers()[0]
 
-	switch response, err := l.roundTrip(l.life, l.probe()); {
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		l.giveUp(time.Since(l.opened))
-	case err != nil:
-		l.kill(err)
-	default:
-		l.versions, _ = response.(*kmsg.ApiVersionsResponse)
-	}
-}
-
-func (l *link) probe() kmsg.Request {
+	opener := unsendable()
 	if l.records { // Only a Fetch makes kgo dial the connection that it keeps for them.
-		return fetchRequest(nil, FetchOptions{})
+		opener = fetchRequest(nil, FetchOptions{})
 	}
-	probe := kmsg.NewPtrApiVersionsRequest()
-	probe.ClientSoftwareName, probe.ClientSoftwareVersion = "kgroups", "1"
-	return probe
+	if _, err = l.broker.Request(l.life, opener); isClosed(l.connected) {
+		return
+	}
+	l.client.trace(l.address, nil, l.opened, err)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		l.giveUp(time.Since(l.opened))
+	}
+	l.kill(err)
 }
 
-// OnBrokerConnect implements kgo.HookBrokerConnect. It lets the first requests
-// travel with the probe instead of after it.
+// OnBrokerConnect implements kgo.HookBrokerConnect.
 func (l *link) OnBrokerConnect(_ kgo.BrokerMetadata, took time.Duration, _ net.Conn, err error) {
 	if err == nil {
 		l.connect.Do(func() {
 			l.handshake = took
+			l.client.trace(l.address, nil, l.opened, nil)
 			close(l.connected)
 		})
 	}
@@ -165,24 +138,6 @@ func (l *link) await(ctx context.Context) error {
 	case <-ctx.Done():
 		return l.failure(context.Cause(ctx))
 	}
-}
-
-// supports reports whether the broker knows a request, at least in one version.
-func (l *link) supports(ctx context.Context, key kmsg.Key, version int16) (bool, error) {
-	select {
-	case <-l.probed:
-	case <-ctx.Done():
-		return false, l.failure(context.Cause(ctx))
-	}
-	if l.versions == nil {
-		return false, l.death()
-	}
-	for _, known := range l.versions.ApiKeys {
-		if known.ApiKey == key.Int16() {
-			return known.MaxVersion >= version, nil
-		}
-	}
-	return false, nil
 }
 
 // Request implements kmsg.Requestor, so a request's RequestWith gives a typed
@@ -217,7 +172,7 @@ func (l *link) exchange(ctx context.Context, request kmsg.Request) (kmsg.Respons
 	if ctx.Err() != nil {
 		return nil, l.failure(context.Cause(ctx))
 	}
-	if known, probeErr := l.supports(ctx, kmsg.Key(request.Key()), 0); probeErr == nil && !known {
+	if strings.HasPrefix(err.Error(), kgoTooOld) {
 		return nil, fmt.Errorf("%w: %s has no %s request", errUnsupported, l.address, kmsg.NameForKey(request.Key()))
 	}
 	if errors.Is(err, os.ErrDeadlineExceeded) {
@@ -234,8 +189,11 @@ func (l *link) exchange(ctx context.Context, request kmsg.Request) (kmsg.Respons
 	return nil, l.death()
 }
 
-// kgoCollateral starts kgo's unexported error for the requests behind one that failed.
-const kgoCollateral = "the broker connection has died"
+// How two of kgo's unexported errors start.
+const (
+	kgoCollateral = "the broker connection has died" // for the requests behind one that failed
+	kgoTooOld     = "broker is too old"
+)
 
 func (l *link) roundTrip(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	sent := time.Now()
@@ -249,23 +207,4 @@ func (l *link) death() error { return l.failure(context.Cause(l.life)) }
 
 func (l *link) failure(cause error) error {
 	return &linkError{client: l.client, address: l.address, cause: cause}
-}
-
-var traceLock sync.Mutex
-
-// trace writes the --debug line of a request. It shows none of its content.
-func (c *Client) trace(address string, request kmsg.Request, sent time.Time, err error) {
-	if c.config.Debug == nil || c.life.Err() != nil {
-		return
-	}
-	outcome := "ok"
-	if err != nil {
-		outcome = fmt.Sprintf("failed: %q", c.explain(err))
-	}
-	milliseconds := func(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
-	broker := c.nameOf(address)
-	traceLock.Lock()
-	defer traceLock.Unlock()
-	_, _ = fmt.Fprintf(c.config.Debug, "debug: at %.1f ms %s v%d to %s took %.1f ms, %s\n", milliseconds(sent.Sub(c.started)),
-		kmsg.NameForKey(request.Key()), request.GetVersion(), broker, milliseconds(time.Since(sent)), outcome)
 }

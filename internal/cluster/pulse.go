@@ -93,7 +93,7 @@ func (l *link) watchPulse() {
 
 func (l *link) ping(patience time.Duration) error {
 	defer time.AfterFunc(patience, func() { l.giveUp(patience) }).Stop()
-	_, err := l.exchange(l.life, l.probe())
+	_, err := l.exchange(l.life, versionsRequest())
 	return err
 }
 

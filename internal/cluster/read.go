@@ -33,6 +33,9 @@ func (r *reading) name() string { return r.Name }
 func (c *Client) Read(ctx context.Context, query offsets.Query) (*offsets.Snapshot, error) {
 	ctx, cancel := c.bounded(ctx)
 	defer cancel()
+	if query.Stable { // A write is being planned, and will ask for Traits next.
+		go c.knownRequests(ctx) //nolint:errcheck // Traits asks again.
+	}
 	snapshot := &offsets.Snapshot{TakenAt: time.Now()}
 	readings, gaps, err := c.chosenGroups(ctx, query.Choice)
 	if err != nil {

@@ -26,15 +26,11 @@ const (
 func (c *Client) Traits(ctx context.Context) (offsets.Traits, error) {
 	ctx, cancel := c.bounded(ctx)
 	defer cancel()
-	home, err := c.findHome(ctx, nil)
+	known, err := c.knownRequests(ctx)
 	if err == nil {
 		err = c.hearAllSeeds(ctx) // Every plan starts here.
 	}
-	if err != nil {
-		return offsets.Traits{}, err
-	}
-	removes, err := home.supports(ctx, kmsg.OffsetDelete, 0)
-	if err != nil || removes {
+	if err != nil || known.HasKey(kmsg.OffsetDelete.Int16()) {
 		return offsets.Traits{}, err
 	}
 	return offsets.Traits{CannotRemove: "the broker is too old to remove single commits, which needs Kafka 2.4"}, nil

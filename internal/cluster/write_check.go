@@ -32,9 +32,6 @@ func (c *Client) Check(ctx context.Context, edits []offsets.Edit) error {
 }
 
 func findPending(ctx context.Context, b batch[*piece]) error {
-	if tells, err := b.supports(ctx, kmsg.OffsetFetch, 7); err != nil || !tells {
-		return err
-	}
 	p := b.items[0]
 	// Both forms are filled in, since the version is settled only on sending.
 	request := kmsg.NewPtrOffsetFetchRequest()
