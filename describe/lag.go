@@ -51,31 +51,29 @@ func (r *Row) Lost() (lost int64, known bool) {
 
 // rowsOf returns the union of what a group has committed and been assigned, sorted.
 func rowsOf(group *Group, scope offsets.Scope) []Row {
-	owners := map[offsets.TopicPartition]*offsets.Member{}
-	for i := range slices.Backward(group.Members) { // In a share group, the first owner stands for all.
-		for _, tp := range group.Members[i].Assignment {
-			owners[tp] = &group.Members[i]
-		}
-	}
-	rows := make([]Row, 0, max(len(group.Commits), len(owners)))
+	rows := make([]Row, len(group.Commits))
 	for i := range group.Commits {
-		commit := &group.Commits[i]
-		if scope.Keeps(commit.TopicPartition) {
-			rows = append(rows, Row{Commit: commit, Group: group, Member: owners[commit.TopicPartition]})
-		}
-		delete(owners, commit.TopicPartition)
+		rows[i] = Row{Commit: &group.Commits[i], Group: group}
 	}
-	if len(owners) == 0 {
-		return rows
-	}
-	for tp, member := range owners {
-		if scope.Keeps(tp) {
+	for m := range group.Members {
+		member := &group.Members[m]
+		for _, tp := range member.Assignment {
+			if i, committed := slices.BinarySearchFunc(rows[:len(group.Commits)], tp, Row.Compare); committed {
+				rows[i].Member = cmp.Or(rows[i].Member, member) // In a share group, the first owner stands for all.
+				continue
+			}
 			// If the group could not be read whole, there may well be a commit.
 			commit := &offsets.Commit{TopicPartition: tp, Position: offsets.NoCommit(), Err: group.Err}
 			rows = append(rows, Row{Commit: commit, Group: group, Member: member})
 		}
 	}
-	slices.SortFunc(rows, func(a, b Row) int { return a.Compare(b.TopicPartition) })
+	if len(rows) > len(group.Commits) {
+		slices.SortStableFunc(rows, func(a, b Row) int { return a.Compare(b.TopicPartition) })
+		rows = slices.CompactFunc(rows, func(a, b Row) bool { return a.TopicPartition == b.TopicPartition })
+	}
+	if len(scope) > 0 { // A copy lets go of the rows outside it.
+		rows = slices.Clone(slices.DeleteFunc(rows, func(row Row) bool { return !scope.Keeps(row.TopicPartition) }))
+	}
 	return rows
 }
 

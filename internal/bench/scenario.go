@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kgroups/kgroups/internal/kafkatest"
 )
@@ -18,7 +19,11 @@ type scenario struct {
 	count       func(kafkatest.T, *sites) tally // replaces want, where earlier runs change it
 	contestants []contestant
 	targets     []target
-	single      bool // time only the checked run of each contestant
+	single      bool // time each contestant once
+
+	// warmUp is how long each contestant runs untimed. A new broker interprets its
+	// code at first, which takes longer than a quick command itself.
+	warmUp time.Duration
 
 	// A job that writes is put back by restore after each run, and judged by verify.
 	restore func(kafkatest.T, *sites)

@@ -3,6 +3,7 @@ package main
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // The contestants that targets name.
@@ -23,6 +24,8 @@ const (
 	lagInRpk      = `^topic-\d+ +\d+ +\d+ +\d+ +\d+ +(\d+)`
 	anyRow        = `topic-\d+`
 )
+
+const brokerWarmUp = 5 * time.Second
 
 func goPeers() []string { return []string{"kaf", "kcl", "kafkactl", "rpk"} }
 
@@ -82,7 +85,7 @@ func describeScenarios() []scenario {
 		contestants: on("base.far", describingAll()...),
 		targets:     []target{faster(us, 4, "rpk")},
 	}, {
-		name: "describe-one", title: "Describe one group", want: w.lags(1),
+		name: "describe-one", title: "Describe one group", want: w.lags(1), warmUp: brokerWarmUp,
 		contestants: on("base.near", append(describingOne(),
 			contestant{name: usAsJSON, command: "kgroups describe group-00000 -b ADDR -o json", row: lagInJSON},
 			contestant{name: "kgroups, terminal", command: "kgroups describe group-00000 -b ADDR", row: anyRow, terminal: true},
@@ -127,7 +130,7 @@ func otherClusterScenarios() []scenario {
 	one := describingOne()
 	allTargets := []target{faster(us, 8, "rpk"), faster(usAsJSON, 6, "rpk"), faster(us, 100, reference), megabytes(us, 60)}
 	return []scenario{{
-		name: "describe-one-crowded", title: "Describe one group among 3,000 more topics", want: w.lags(1),
+		name: "describe-one-crowded", title: "Describe one group among 3,000 more topics", want: w.lags(1), warmUp: brokerWarmUp,
 		contestants: slices.Concat(on("crowded.near", one[:len(one)-1]...),
 			on("base.near", contestant{name: "kgroups, without them", command: "kgroups describe group-00000 -b ADDR", row: lagInTable})),
 		targets: []target{faster(us, 1.25, goPeers()...), timeWithin(us, 1.2, "kgroups, without them")},

@@ -38,8 +38,12 @@ func logScenarios() []scenario {
 		contestants: on("base.near",
 			contestant{name: us, command: "kgroups decode -b ADDR -o jsonl", row: offsetInJSON},
 			contestant{name: "kcl", command: "kcl --no-config-file -B ADDR consume __consumer_offsets -n ${rows}", row: `^ +Offset +(\d+)`, slow: true},
-			contestant{name: formatter, row: `"data":\{"offset":(\d+)`, slow: true, command: "kafka console-consumer --bootstrap-server ADDR --topic __consumer_offsets " +
-				"--from-beginning --max-messages ${rows} --formatter org.apache.kafka.tools.consumer.OffsetsMessageFormatter"},
+			contestant{
+				name: formatter, row: `"data":\{"offset"`, slow: true,
+				want: tally{rows: want.rows - 100, atLeast: true}, // The records of its own group count towards its limit.
+				command: "kafka console-consumer --bootstrap-server ADDR --topic __consumer_offsets " +
+					"--from-beginning --max-messages ${rows} --formatter org.apache.kafka.tools.consumer.OffsetsMessageFormatter",
+			},
 		),
 		targets: []target{faster(us, 8, "kcl", formatter), megabytes(us, 150)},
 		restore: deleteConsoleGroups,

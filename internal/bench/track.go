@@ -107,11 +107,20 @@ func (k *track) race(s scenario) race {
 		if entry.skipped != "" {
 			continue
 		}
-		first := k.checkedRun(s, entry)
-		if entry.slow || s.single {
-			entry.runs = []cost{first}
-		} else {
+		if entry.row != "" {
+			k.checkOutput(s, entry)
+		}
+		switch {
+		case entry.failure != nil:
+		case entry.slow || s.single:
+			entry.runs = []cost{k.run(s, entry, nil)}
+		default:
 			repeating = append(repeating, entry)
+		}
+	}
+	for _, entry := range repeating {
+		for start := time.Now(); entry.failure == nil && time.Since(start) < s.warmUp; {
+			k.run(s, entry, nil)
 		}
 	}
 	for range k.settings.rounds {
@@ -155,19 +164,17 @@ func (k *track) enter(s scenario, c contestant) *result {
 	return entry
 }
 
-// checkedRun is a run whose output goes to a file, to be judged.
-func (k *track) checkedRun(s scenario, entry *result) cost {
+// checkOutput judges the output of one run. That run is not timed, as it writes to a file.
+func (k *track) checkOutput(s scenario, entry *result) {
 	output, err := os.Create(filepath.Join(entry.home, "output"))
 	must(k.t, err)
 	defer os.Remove(output.Name())
 	defer output.Close()
-	spent := k.run(s, entry, output)
-	if entry.failure == nil && entry.row != "" {
+	if k.run(s, entry, output); entry.failure == nil {
 		_, err = output.Seek(0, io.SeekStart)
 		must(k.t, err)
 		entry.failure = cmp.Or(entry.want, s.want).check(output, entry.row)
 	}
-	return spent
 }
 
 // run runs a contestant once. Without a file, its output is discarded.

@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -31,21 +32,30 @@ func describeConsumer(ctx context.Context, b batch[*description]) error {
 			Assignor:     answer.AssignorName,
 			Epochs:       &offsets.Epochs{Current: answer.Epoch, Target: answer.AssignmentEpoch},
 			Members: mapSlice(answer.Members, func(member kmsg.ConsumerGroupDescribeResponseGroupMember) offsets.Member {
+				assignment := flatten(member.Assignment.TopicPartitions, unpack)
+				target := assignment // They are the same outside a rebalance, and they are large.
+				if !slices.EqualFunc(member.Assignment.TopicPartitions, member.TargetAssignment.TopicPartitions, samePartitions) {
+					target = flatten(member.TargetAssignment.TopicPartitions, unpack)
+				}
 				return offsets.Member{
 					ID:           member.MemberID,
 					InstanceID:   deref(member.InstanceID),
 					ClientID:     member.ClientID,
 					Host:         member.ClientHost,
 					Topics:       member.SubscribedTopics,
-					Assignment:   flatten(member.Assignment.TopicPartitions, unpack),
+					Assignment:   assignment,
 					Epoch:        member.MemberEpoch,
-					Target:       flatten(member.TargetAssignment.TopicPartitions, unpack),
+					Target:       target,
 					SpeaksLegacy: response.Version >= 1 && member.MemberType == classicMemberType,
 				}
 			}),
 		}, answer.ErrorCode
 	})
 	return nil
+}
+
+func samePartitions(a, b kmsg.AssignmentTopicPartition) bool {
+	return a.Topic == b.Topic && slices.Equal(a.Partitions, b.Partitions)
 }
 
 // nameTopics looks up the topics that an assignment gives only by id. Kafka
