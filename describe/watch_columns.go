@@ -21,7 +21,11 @@ type (
 )
 
 func (s *Sample) rows(options PrintOptions) []pacedRow {
-	var rows []pacedRow
+	count := 0
+	for _, paces := range s.paces {
+		count += len(paces)
+	}
+	rows := make([]pacedRow, 0, count)
 	for _, group := range s.Report.Groups {
 		for i, pace := range s.paces[group] {
 			rows = append(rows, pacedRow{&group.Rows[i], pace})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -27,6 +26,8 @@ type workload struct {
 const (
 	recordsPerPartition = 100
 	seedingWorkers      = 16
+
+	partitionsPerRequest = 2000 // A controller refuses to create too many at once.
 )
 
 func standardWorkload() workload {
@@ -66,8 +67,12 @@ func (w workload) createTopics(t kafkatest.T, client *kafkatest.Client, prefix s
 	for i := range topics {
 		topics[i] = prefix + topicName(i)
 	}
-	for some := range slices.Chunk(topics, max(1, 2000/w.partitions)) { // A controller limits one request's records.
-		client.CreateTopics(t, int32(w.partitions), some...)
+	atFirst := min(w.partitions, partitionsPerRequest)
+	client.CreateTopics(t, int32(atFirst), topics...)
+	for count := atFirst; count < w.partitions; count += partitionsPerRequest {
+		grown, err := client.Admin.UpdatePartitions(t.Context(), min(count+partitionsPerRequest, w.partitions), topics...)
+		must(t, errors.Join(err, grown.Error()))
+		client.AwaitTopics(t, int32(min(count+partitionsPerRequest, w.partitions)), topics...)
 	}
 	return topics
 }

@@ -66,11 +66,17 @@ func (c *Client) CreateTopicsWith(t T, partitions int32, settings map[string]str
 	for batch := range slices.Chunk(topics, max(1, partitionsPerRequest/int(partitions))) {
 		created, err := c.Admin.CreateTopics(t.Context(), partitions, c.replicas, configs, batch...)
 		must(t, errors.Join(err, created.Error()))
-		Eventually(t, "the topic "+batch[0], func() error { return c.served(t, batch) })
+		c.AwaitTopics(t, partitions, batch...)
 	}
 }
 
-func (c *Client) served(t T, topics []string) error {
+// AwaitTopics waits until every broker serves that many partitions of each topic.
+func (c *Client) AwaitTopics(t T, partitions int32, topics ...string) {
+	t.Helper()
+	Eventually(t, "the topic "+topics[0], func() error { return c.served(t, int(partitions), topics) })
+}
+
+func (c *Client) served(t T, partitions int, topics []string) error {
 	request := kmsg.NewPtrMetadataRequest()
 	for _, topic := range topics {
 		request.Topics = append(request.Topics, kmsg.MetadataRequestTopic{Topic: &topic})
@@ -87,6 +93,9 @@ func (c *Client) served(t T, topics []string) error {
 		for _, topic := range view.Topics {
 			if err := kerr.ErrorForCode(topic.ErrorCode); err != nil {
 				return err
+			}
+			if len(topic.Partitions) < partitions {
+				return fmt.Errorf("broker %d knows %d partitions", broker.NodeID, len(topic.Partitions))
 			}
 		}
 	}
