@@ -1,4 +1,4 @@
-// Package segmenttest builds record batches and segment files for tests.
+// Package segmenttest builds record batches and segment files for tests and the benchmark.
 package segmenttest
 
 import (
@@ -43,7 +43,7 @@ func Marker(offset, time, producer int64, commit bool) Batch {
 func (b Batch) Bytes() []byte {
 	batch := kmsg.RecordBatch{
 		FirstOffset: b.Offset, PartitionLeaderEpoch: b.Epoch, Magic: 2, LastOffsetDelta: int32(max(len(b.Records)-1, 0)),
-		FirstTimestamp: b.Time, MaxTimestamp: b.Time, ProducerID: -1, NumRecords: int32(len(b.Records)),
+		FirstTimestamp: b.Time, MaxTimestamp: b.Time, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1, NumRecords: int32(len(b.Records)),
 	}
 	for i, r := range b.Records {
 		record := kmsg.Record{OffsetDelta: int32(i), Key: r.Key, Value: r.Value}
@@ -55,7 +55,7 @@ func (b Batch) Bytes() []byte {
 		batch.Records, batch.Attributes = records, int16(codec)
 	}
 	if b.Producer > 0 {
-		batch.ProducerID = b.Producer
+		batch.ProducerID, batch.ProducerEpoch, batch.FirstSequence = b.Producer, 0, 0
 		batch.Attributes |= 0x10
 	}
 	if b.Control {
