@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -51,12 +52,18 @@ func fetchBatch(ctx context.Context, b batch[*reading], stable bool) error {
 		if !asked {
 			continue
 		}
-		b.items[i].Commits = commitsOf(answer.Topics)
-		if b.errs[i] = groupError(answer.ErrorCode, "Describe", answer.Group); b.errs[i] == offsets.ErrGroupNotFound { //nolint:errorlint // Never wrapped here.
-			b.errs[i] = nil // Kafka answers with no commits; some of its imitators with this.
-		}
+		b.items[i].Commits, b.errs[i] = commitsOf(answer.Topics), fetchError(answer.ErrorCode, answer.Group)
 	}
 	return nil
+}
+
+// fetchError is the error of a group's OffsetFetch. An unknown group has none:
+// Kafka answers with no commits, and only some of its imitators with a code.
+func fetchError(code int16, group string) error {
+	if code == kerr.GroupIDNotFound.Code {
+		return nil
+	}
+	return groupError(code, "Describe", group)
 }
 
 // fetchSingly fetches each group of the batch but the first in its own request.

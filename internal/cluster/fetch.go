@@ -54,10 +54,7 @@ func (c *Client) Fetch(ctx context.Context, cursors []Cursor, options FetchOptio
 	ctx, cancel := WithTimeout(ctx, c.config.Timeout+options.Wait)
 	defer cancel()
 	fetched := make([]Fetched, len(cursors))
-	indexes := make([]int, len(cursors))
-	for i := range indexes {
-		indexes[i] = i
-	}
+	indexes := indexesOf(cursors)
 	partitionAt := func(i int) offsets.TopicPartition { return cursors[i].TopicPartition }
 
 	errs := toLeaders(ctx, c, indexes, partitionAt, math.MaxInt32, func(ctx context.Context, b batch[int]) error {

@@ -139,7 +139,7 @@ func (c *Client) chosenGroups(ctx context.Context, choice offsets.Choice) ([]rea
 }
 
 func isConsumerGroup(listed kmsg.ListGroupsResponseGroup) bool {
-	return listed.ProtocolType == "consumer" || listed.ProtocolType == ""
+	return listed.ProtocolType == consumerProtocol || listed.ProtocolType == ""
 }
 
 func listedReading(listed kmsg.ListGroupsResponseGroup, coordinator *offsets.Broker) reading {

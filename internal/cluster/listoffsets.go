@@ -87,10 +87,7 @@ func (c *Client) askEveryBroker(ctx context.Context, scope offsets.Scope, mark M
 
 func (c *Client) listOffsets(ctx context.Context, partitions []offsets.TopicPartition, mark Mark, early earlyAnswers) []Found {
 	found := make([]Found, len(partitions))
-	indexes := make([]int, len(partitions))
-	for i := range indexes {
-		indexes[i] = i
-	}
+	indexes := indexesOf(partitions)
 	partitionAt := func(i int) offsets.TopicPartition { return partitions[i] }
 
 	errs := toLeaders(ctx, c, indexes, partitionAt, partitionsPerRequest, func(ctx context.Context, b batch[int]) error {

@@ -51,10 +51,7 @@ func toLeaders[T any](ctx context.Context, c *Client, items []T, partition func(
 // that failed for a passing reason. Items keep their order within a batch.
 func route[T any](ctx context.Context, c *Client, items []T, batchSize int, send sender[T], locate func(items []T, stale bool) []owner) []error {
 	errs := make([]error, len(items))
-	pending := make([]int, len(items))
-	for i := range pending {
-		pending[i] = i
-	}
+	pending := indexesOf(items)
 	pick := func(indexes []int) []T { return mapSlice(indexes, func(i int) T { return items[i] }) }
 
 	for retries := c.retrier(); len(pending) > 0; {

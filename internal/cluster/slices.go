@@ -10,6 +10,14 @@ func mapSlice[T, U any](items []T, convert func(T) U) []U {
 	return converted
 }
 
+func indexesOf[T any](items []T) []int {
+	indexes := make([]int, len(items))
+	for i := range indexes {
+		indexes[i] = i
+	}
+	return indexes
+}
+
 func filter[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

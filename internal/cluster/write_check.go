@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -53,8 +52,8 @@ func findPending(ctx context.Context, b batch[*piece]) error {
 	if len(response.Groups) > 0 {
 		answer = response.Groups[0]
 	}
-	if answer.ErrorCode != 0 && answer.ErrorCode != kerr.GroupIDNotFound.Code {
-		return groupError(answer.ErrorCode, "Describe", p.name())
+	if err := fetchError(answer.ErrorCode, p.name()); err != nil {
+		return err
 	}
 	return (&offsets.Group{Name: p.name(), Commits: commitsOf(answer.Topics)}).Fault()
 }

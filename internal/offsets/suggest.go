@@ -57,10 +57,14 @@ func NearNames(typed string, names []string) []string {
 	for _, name := range names {
 		lower := strings.ToLower(name)
 		gap := max(len(lower)-len(wanted), len(wanted)-len(lower))
+		distance := gap // It is never less, so most names need no closer look.
+		if gap <= limit {
+			distance = editDistance(wanted, lower)
+		}
 		switch {
 		case name == typed:
-		case gap <= limit && editDistance(wanted, lower) <= limit:
-			near = append(near, candidate{name, editDistance(wanted, lower)})
+		case distance <= limit:
+			near = append(near, candidate{name, distance})
 		case len(wanted) >= 3 && strings.Contains(lower, wanted):
 			near = append(near, candidate{name, gap})
 		}
