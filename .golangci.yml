@@ -144,7 +144,7 @@ linters:
             - {pkg: github.com/kgroups/kgroups, desc: format imports nothing of ours}
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/offsets/**", "${base-path}/internal/segment/**", "${base-path}/internal/auth/**", "${base-path}/internal/config/**", "${base-path}/internal/timespec/**", "${base-path}/internal/pause/**", "${base-path}/internal/heap/**", "${base-path}/internal/kgoquirks/**", "!$test"]
+          files: ["${base-path}/internal/offsets/**", "${base-path}/internal/segment/**", "${base-path}/internal/auth/**", "${base-path}/internal/config/**", "${base-path}/internal/timespec/**", "${base-path}/internal/pause/**", "${base-path}/internal/background/**", "${base-path}/internal/heap/**", "${base-path}/internal/kgoquirks/**", "!$test"]
           deny:
             - {pkg: github.com/kgroups/kgroups/internal/store, desc: imports run down}
             - {pkg: github.com/kgroups/kgroups/internal/records, desc: imports run down}

@@ -155,7 +155,7 @@ func (r Request) StartingOffsets(ctx context.Context, snapshot *offsets.Snapshot
 		return err
 	}
 	names := r.Partitions.Topics()
-	for topic := range offsets.Runs(group.Commits, func(c *offsets.Commit) string { return c.Topic }) {
+	for topic := range offsets.CommitsByTopic(group.Commits) {
 		names = append(names, topic)
 	}
 	topics, err := client.Topics(ctx, slices.Compact(slices.Sorted(slices.Values(names))))

@@ -90,7 +90,7 @@ func (c Comparison) mapsOnto(from, to *side) bool {
 func topicNames(snapshot *offsets.Snapshot) map[string]bool {
 	names := map[string]bool{}
 	for i := range snapshot.Groups {
-		for name := range offsets.Runs(snapshot.Groups[i].Commits, func(c *offsets.Commit) string { return c.Topic }) {
+		for name := range offsets.CommitsByTopic(snapshot.Groups[i].Commits) {
 			names[name] = true
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kgroups/kgroups/internal/background"
 	"github.com/kgroups/kgroups/internal/backuptopic"
 	"github.com/kgroups/kgroups/internal/offsets"
 	"github.com/kgroups/kgroups/internal/store"
@@ -68,7 +69,7 @@ func (b Backups) write(ctx context.Context, plan *offsets.Plan) error {
 	if b.Topic == nil {
 		return b.writeFile(plan.Backup, writePlan)
 	}
-	copied := inBackground(func() error { return b.writeFile(plan.Backup, writePlan) })
+	copied := background.Start(func() (struct{}, error) { return struct{}{}, b.writeFile(plan.Backup, writePlan) })
 	defer copied() //nolint:errcheck // A container may have no folder that can be written.
 	return b.Topic.Save(ctx, plan, writePlan)
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/background"
 	"github.com/kgroups/kgroups/internal/offsetlog"
 	"github.com/kgroups/kgroups/internal/offsets"
 )
@@ -53,12 +54,7 @@ func (r *reader) startRetention(ctx context.Context) {
 		return
 	}
 	coordinator := *r.current.Groups[i].Coordinator
-	r.history.retention = inBackground(func() time.Duration {
-		if retention, err := source.OffsetsRetention(ctx, coordinator); err == nil && retention > 0 {
-			return retention
-		}
-		return defaultRetention
-	})
+	r.history.retention = background.Start(func() (time.Duration, error) { return source.OffsetsRetention(ctx, coordinator) })
 }
 
 func (x *executor) findExpiring(ctx context.Context) (found []expiring) {
@@ -68,7 +64,11 @@ func (x *executor) findExpiring(ctx context.Context) (found []expiring) {
 	if len(edits) == 0 || x.history.retention == nil {
 		return nil
 	}
-	recent, retention := x.recentOf(ctx, edits), x.history.retention()
+	recent := x.recentOf(ctx, edits)
+	retention, err := x.history.retention()
+	if err != nil || retention <= 0 {
+		retention = defaultRetention
+	}
 	danger := offsetlog.ExpiringPart(x.readAt, retention)
 	danger.Deep = true
 	danger.Groups = namesOf(edits, func(e edit) bool {
@@ -120,7 +120,7 @@ func (x *executor) restartRetention(ctx context.Context) error {
 	joins.SetLimit(joinsAtOnce)
 	for i, e := range found {
 		var topics []string
-		for topic := range offsets.Runs(x.current.Group(e.Name).Commits, func(c *offsets.Commit) string { return c.Topic }) {
+		for topic := range offsets.CommitsByTopic(x.current.Group(e.Name).Commits) {
 			topics = append(topics, topic)
 		}
 		joins.Go(func() error {

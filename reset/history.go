@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kgroups/kgroups/internal/background"
 	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/offsetlog"
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -34,29 +35,15 @@ func (c clusterHistory) Recent(ctx context.Context, query offsetlog.RecentQuery)
 
 // history holds the reads that run in the background while the plan is made, so that they add no round trip.
 type history struct {
-	recent    func() map[string]*offsetlog.Recent
-	retention func() time.Duration
-}
-
-// inBackground starts a read, and returns a function that waits for its result.
-func inBackground[T any](read func() T) func() T {
-	var result T
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		result = read()
-	}()
-	return func() T {
-		<-done
-		return result
-	}
+	recent    func() (map[string]*offsetlog.Recent, error)
+	retention func() (time.Duration, error)
 }
 
 // startRecent starts to read the offsets log, if the names of the groups are known already.
 func (r *reader) startRecent(ctx context.Context, selector offsets.GroupSelector) {
 	if source := r.job.History; source != nil && !selector.NeedsListing() {
-		r.history.recent = inBackground(func() map[string]*offsetlog.Recent {
-			return source.Recent(ctx, offsetlog.RecentQuery{Groups: selector.Names})
+		r.history.recent = background.Start(func() (map[string]*offsetlog.Recent, error) {
+			return source.Recent(ctx, offsetlog.RecentQuery{Groups: selector.Names}), nil
 		})
 	}
 }
@@ -65,7 +52,7 @@ func (r *reader) startRecent(ctx context.Context, selector offsets.GroupSelector
 func (x *executor) recentOf(ctx context.Context, edits []edit) map[string]*offsetlog.Recent {
 	recent := map[string]*offsetlog.Recent{}
 	if x.history.recent != nil {
-		recent = x.history.recent()
+		recent, _ = x.history.recent() // Each group has its own error.
 	}
 	if unread := namesOf(edits, func(e edit) bool { return recent[e.Name] == nil }); len(unread) > 0 {
 		maps.Copy(recent, x.job.History.Recent(ctx, offsetlog.RecentQuery{Groups: unread}))
@@ -76,7 +63,7 @@ func (x *executor) recentOf(ctx context.Context, edits []edit) map[string]*offse
 			recent[e.Name] = &offsetlog.Recent{Err: offsetlog.ErrOtherLayout}
 		}
 	}
-	x.history.recent = func() map[string]*offsetlog.Recent { return recent }
+	x.history.recent = func() (map[string]*offsetlog.Recent, error) { return recent, nil }
 	return recent
 }
 

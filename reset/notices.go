@@ -126,7 +126,7 @@ func addUncovered(p *planner, kind *notice, plan *offsets.GroupPlan, scope offse
 		addSelected(ranges, scope[topic], next, int32(len(p.topics[topic].Leaders))-1)
 		uncovered[topic] = ranges
 	}
-	for topic, commits := range offsets.Runs(p.current.Group(plan.Name).Commits, func(c *offsets.Commit) string { return c.Topic }) {
+	for topic, commits := range offsets.CommitsByTopic(p.current.Group(plan.Name).Commits) {
 		if uncovered[topic] != nil {
 			continue
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kgroups/kgroups/internal/background"
 	"github.com/kgroups/kgroups/internal/cluster/transport"
 	"github.com/kgroups/kgroups/internal/offsets"
 )
@@ -79,7 +80,7 @@ func (c *Client) askEveryBroker(ctx context.Context, selected offsets.PartitionF
 	}
 	early := earlyRequests{}
 	for _, broker := range brokers {
-		early[broker.ID] = transport.Start(func() (*kmsg.ListOffsetsResponse, error) {
+		early[broker.ID] = background.Start(func() (*kmsg.ListOffsetsResponse, error) {
 			return c.listOffsetsRequest(partitions, spec).RequestWith(ctx, c.pool.Conn(broker))
 		})
 	}

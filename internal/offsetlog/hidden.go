@@ -66,7 +66,7 @@ func topicsInLog(ctx context.Context, client *cluster.Client, groups []string) m
 			continue
 		}
 		var names []string
-		for name := range offsets.Runs(group.Commits, func(c *offsets.Commit) string { return c.Topic }) {
+		for name := range offsets.CommitsByTopic(group.Commits) {
 			names = append(names, name)
 		}
 		for _, pending := range group.Pending {

@@ -134,3 +134,8 @@ func Runs[T any](items []T, key func(*T) string) iter.Seq2[string, []T] {
 		}
 	}
 }
+
+// CommitsByTopic yields the commits of each topic. They must be sorted.
+func CommitsByTopic(commits []Commit) iter.Seq2[string, []Commit] {
+	return Runs(commits, func(c *Commit) string { return c.Topic })
+}

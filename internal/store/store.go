@@ -81,7 +81,7 @@ func (s *Store) ReadSnapshot(ctx context.Context, query offsets.Query, partition
 	}
 	runs := map[string][][]offsets.Commit{}
 	for i := range snapshot.Groups {
-		for topic, commits := range offsets.Runs(snapshot.Groups[i].Commits, func(c *offsets.Commit) string { return c.Topic }) {
+		for topic, commits := range offsets.CommitsByTopic(snapshot.Groups[i].Commits) {
 			runs[topic] = append(runs[topic], commits)
 		}
 	}

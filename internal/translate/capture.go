@@ -81,7 +81,7 @@ func distinctCommits(groups []offsets.Group) map[string]*offsets.TopicFingerprin
 	}
 	positions := map[string]map[position]struct{}{}
 	for i := range groups {
-		for name, commits := range byTopic(groups[i].Commits) {
+		for name, commits := range offsets.CommitsByTopic(groups[i].Commits) {
 			if positions[name] == nil {
 				positions[name] = map[position]struct{}{}
 			}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"maps"
 	"slices"
 
@@ -142,7 +141,7 @@ func (r *findings) searchByTime(ctx context.Context, request *job) {
 	starts := map[timeKey]*timeSearch{}
 	var searches, longer []*search
 	for i := range request.Groups {
-		for name, commits := range byTopic(request.Groups[i].Commits) {
+		for name, commits := range offsets.CommitsByTopic(request.Groups[i].Commits) {
 			if _, wanted := request.Topics[name]; !wanted || !r.byTime(name) {
 				continue
 			}
@@ -194,8 +193,4 @@ func findWindow(topic *offsets.TopicFingerprints, commit *offsets.Commit) (int, 
 		}
 	}
 	return 0, &SourceError{cmp.Or(commit.Err, errNoWindow)}
-}
-
-func byTopic(commits []offsets.Commit) iter.Seq2[string, []offsets.Commit] {
-	return offsets.Runs(commits, func(c *offsets.Commit) string { return c.Topic })
 }

@@ -159,7 +159,7 @@ func topicsOf(snapshot *offsets.Snapshot) (map[string]offsets.TopicID, offsets.P
 	ids := map[string]offsets.TopicID{}
 	var partitions offsets.PartitionSet
 	for i := range snapshot.Groups {
-		for name, commits := range byTopic(snapshot.Groups[i].Commits) {
+		for name, commits := range offsets.CommitsByTopic(snapshot.Groups[i].Commits) {
 			ids[name] = commits[0].TopicID
 			for j := range commits {
 				partitions.Add(commits[j].TopicPartition)
@@ -181,7 +181,7 @@ func (t *Translated) build(r *Request, j *job, found *findings) {
 	for i := range t.Groups {
 		group := &t.Groups[i]
 		var runs [][]offsets.Commit
-		for _, commits := range byTopic(group.Commits) {
+		for _, commits := range offsets.CommitsByTopic(group.Commits) {
 			runs = append(runs, commits)
 		}
 		slices.SortFunc(runs, func(a, b []offsets.Commit) int {
@@ -257,7 +257,7 @@ func Portable(ctx context.Context, source Log, snapshot *offsets.Snapshot) error
 	checkNewestRead(ctx, source, runs)
 	snapshot.Fingerprints = fingerprints
 	for i := range snapshot.Groups {
-		for name, commits := range byTopic(snapshot.Groups[i].Commits) {
+		for name, commits := range offsets.CommitsByTopic(snapshot.Groups[i].Commits) {
 			for j := range commits {
 				if n, err := findWindow(fingerprints.Topics[name], &commits[j]); err == nil && fingerprints.Topics[name].Windows[n].Err != nil {
 					commits[j].Position, commits[j].Err = offsets.NoCommit(), fingerprints.Topics[name].Windows[n].Err

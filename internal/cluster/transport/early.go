@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/kgroups/kgroups/internal/background"
 	"github.com/kgroups/kgroups/internal/kgoquirks"
 )
 
@@ -42,21 +43,6 @@ func (p *Pool) earlyStartFor(key connKey) *earlyStart {
 
 // A pendingResponse waits for the response to a request that has been started.
 type pendingResponse = func() (kmsg.Response, error)
-
-// Start runs a call in the background, and returns a function that waits for its result.
-func Start[T any](call func() (T, error)) (wait func() (T, error)) {
-	var result T
-	var err error
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		result, err = call()
-	}()
-	return func() (T, error) {
-		<-done
-		return result, err
-	}
-}
 
 func earlyKeys() []kmsg.Key {
 	return []kmsg.Key{kmsg.Metadata, kmsg.ListGroups, kmsg.DescribeGroups, kmsg.ConsumerGroupDescribe, kmsg.OffsetFetch, kmsg.ListOffsets}
@@ -112,7 +98,7 @@ func (c *Conn) openEarly() (done bool) {
 	opened := sync.OnceFunc(func() { close(e.open) })
 	var metadata pendingResponse
 	if e.assumed == nil { // This also shows whether the broker accepts us without a login.
-		metadata = Start(func() (kmsg.Response, error) {
+		metadata = background.Start(func() (kmsg.Response, error) {
 			<-e.open
 			request, sent := MetadataRequest(nil), c.pool.now()
 			response, err := e.broker.Request(ctx, kgoquirks.AtVersion(request, oldMetadata))
@@ -146,7 +132,7 @@ func (c *Conn) sendEarly(ctx context.Context, request kmsg.Request) pendingRespo
 	if !ok || c.await(ctx, c.early.open) != nil {
 		return nil
 	}
-	return Start(func() (kmsg.Response, error) {
+	return background.Start(func() (kmsg.Response, error) {
 		return c.early.broker.Request(ctx, kgoquirks.AtVersion(request, version))
 	})
 }
@@ -160,7 +146,7 @@ func (p *Pool) askSeeds(ctx context.Context, request kmsg.Request) map[*Conn]pen
 	responses := map[*Conn]pendingResponse{}
 	for _, seed := range p.config.Seeds {
 		conn, own := p.conn(connKey{address: seed}, p.bootstrapTimeout()), *find // Sending sets the version in the request.
-		responses[conn] = Start(func() (kmsg.Response, error) { return conn.Request(ctx, &own) })
+		responses[conn] = background.Start(func() (kmsg.Response, error) { return conn.Request(ctx, &own) })
 	}
 	return responses
 }

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kgroups/kgroups/internal/background"
 )
 
 // The hint file has the broker addresses of earlier runs. They are dialled together with the seeds, which saves the
@@ -88,7 +90,7 @@ func (p *Pool) dialAhead(address string) {
 	}
 	ctx, cancel := context.WithCancel(p.ctx)
 	d := &dialledAhead{cancel: cancel}
-	d.wait = Start(func() (net.Conn, error) { return p.config.Dial(ctx, "tcp", address) })
+	d.wait = background.Start(func() (net.Conn, error) { return p.config.Dial(ctx, "tcp", address) })
 	d.keep = context.AfterFunc(ctx, func() {
 		if conn, err := d.wait(); err == nil {
 			_ = conn.Close()

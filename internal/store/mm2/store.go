@@ -131,7 +131,7 @@ func (s *Store) noteOtherCopies(ctx context.Context, snapshot *offsets.Snapshot)
 	names, err := s.Client.TopicNames(ctx)
 	covered := map[string]bool{}
 	for i := range snapshot.Groups {
-		for topic := range offsets.Runs(snapshot.Groups[i].Commits, topicOf) {
+		for topic := range offsets.CommitsByTopic(snapshot.Groups[i].Commits) {
 			covered[topic] = true
 		}
 	}
@@ -148,14 +148,12 @@ func (s *Store) noteOtherCopies(ctx context.Context, snapshot *offsets.Snapshot)
 // isUntranslated reports whether a checkpoint says only that the group reads the partition.
 func isUntranslated(c *offsets.Commit) bool { return !c.Committed() && c.Err == nil }
 
-func topicOf(c *offsets.Commit) string { return c.Topic }
-
 // addMissingPartitions puts a group at the log start in each partition of its topics that has no checkpoint.
 // MirrorMaker writes none for an offset that it cannot translate, and a consumer without an offset may start at the log end.
 func (s *Store) addMissingPartitions(ctx context.Context, snapshot *offsets.Snapshot) error {
 	topics := offsets.PartitionFilter{}
 	for i := range snapshot.Groups {
-		for topic := range offsets.Runs(snapshot.Groups[i].Commits, topicOf) {
+		for topic := range offsets.CommitsByTopic(snapshot.Groups[i].Commits) {
 			topics[topic] = nil
 		}
 	}
@@ -167,7 +165,7 @@ func (s *Store) addMissingPartitions(ctx context.Context, snapshot *offsets.Snap
 	for i := range snapshot.Groups {
 		group := &snapshot.Groups[i]
 		var missing []offsets.Commit
-		for topic := range offsets.Runs(group.Commits, topicOf) {
+		for topic := range offsets.CommitsByTopic(group.Commits) {
 			if err := ranges[topic].Err; err != nil && !errors.Is(err, offsets.ErrTopicMissing) {
 				group.Err = cmp.Or(group.Err, fmt.Errorf("cannot list the partitions of topic %q: %w", topic, err))
 			}
