@@ -29,7 +29,7 @@ func (d Delete) read(ctx context.Context, r *reader) error {
 func (d Delete) plan(p *planner) error {
 	p.plan.Action, p.plan.Description = offsets.ActionDelete, "delete"
 	if d.IdleFor > 0 {
-		p.plan.Description = describeIdleFor(d.IdleFor)
+		p.plan.IdleFor, p.plan.Description = d.IdleFor, describeIdleFor(d.IdleFor)
 	}
 	p.addCommittedGroups(nil, true)
 	p.addTopicIDs()

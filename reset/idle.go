@@ -1,11 +1,9 @@
 package reset
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kgroups/kgroups/format"
@@ -23,25 +21,12 @@ type IdleGroups interface {
 	Gaps() []error
 }
 
-// idleForPrefix starts the description of a plan that was made with --idle-for, so that applying it checks the groups again.
-const idleForPrefix = "delete --idle-for "
-
 func describeIdleFor(d time.Duration) string {
 	text := format.Duration(d)
 	if back, _ := timespec.ParseDuration(text); back != d {
 		text = d.String()
 	}
-	return idleForPrefix + text
-}
-
-// idleForOf returns zero for a plan that was made without --idle-for.
-func idleForOf(plan *offsets.Plan) time.Duration {
-	text, found := strings.CutPrefix(cmp.Or(plan.Strategy, plan.Description), idleForPrefix)
-	if !found {
-		return 0
-	}
-	d, _ := timespec.ParseDuration(text)
-	return d
+	return "delete --idle-for " + text
 }
 
 // readIdle must be called before the groups are read, because a long log takes minutes.

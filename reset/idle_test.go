@@ -43,10 +43,17 @@ func TestAGroupThatIsUsedJustBeforeTheWriteIsNotDeleted(t *testing.T) {
 	}
 }
 
-func TestIdleForSurvivesInAPlan(t *testing.T) {
-	for _, d := range []time.Duration{time.Millisecond, 30 * 24 * time.Hour, 25*time.Hour + time.Second} {
-		if got := idleForOf(&offsets.Plan{Description: describeIdleFor(d)}); got != d {
-			t.Errorf("%s became %s", d, got)
-		}
+func TestAnAppliedPlanChecksAndKeepsItsIdleFor(t *testing.T) {
+	s := newScenario(t)
+	s.deleteIdle(idleNames{"a": true}, idleNames{})
+	plan, err := s.Run(t.Context())
+	if err != nil || len(plan.Blockers) > 0 {
+		t.Fatalf("got %+v, %v", plan, err)
+	}
+	plan.Description = "other words"
+	s.Intent = Apply{Saved{Plan: plan, Groups: offsets.Named("a")}}
+	applied, err := s.Run(t.Context())
+	if err != nil || !blockedBy(applied, notIdle) || applied.IdleFor != time.Hour {
+		t.Errorf("got %+v, %v", applied, err)
 	}
 }

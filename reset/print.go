@@ -230,7 +230,7 @@ func Total(plan *offsets.Plan) Totals {
 	totals := Totals{Groups: len(plan.Groups), undo: plan.Action == offsets.ActionUndo}
 	for i := range plan.Groups {
 		group := &plan.Groups[i]
-		if len(group.Rows) == 0 && group.Err == nil && madeRewindOnly(plan) {
+		if len(group.Rows) == 0 && group.Err == nil && plan.RewindOnly {
 			totals.Groups-- // None of its partitions would move back.
 		}
 		failed := totals.Failed

@@ -2,13 +2,9 @@ package reset
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/kgroups/kgroups/internal/offsets"
 )
-
-// rewindOnlySuffix ends the description of a plan that was made with --rewind-only, so that it is also applied that way.
-const rewindOnlySuffix = " --rewind-only"
 
 var notRewound = notice{
 	"--rewind-only leaves out partitions that would not move back", "", "their committed offsets stay as they are",
@@ -34,7 +30,8 @@ func keepRewinds(p *planner) {
 	if !p.options.RewindOnly {
 		return
 	}
-	p.plan.Description += rewindOnlySuffix
+	p.plan.RewindOnly = true
+	p.plan.Description += " --rewind-only"
 	for i := range p.plan.Groups {
 		group := &p.plan.Groups[i]
 		for topic, rows := range byTopic(group.Rows) {
@@ -53,8 +50,4 @@ func keepRewinds(p *planner) {
 		slices.Sort(group.Uncovered)
 		group.Rows = slices.DeleteFunc(group.Rows, func(row offsets.PlanRow) bool { return p.omitsRow(group, &row) })
 	}
-}
-
-func madeRewindOnly(plan *offsets.Plan) bool {
-	return plan.Action == offsets.ActionReset && strings.HasSuffix(plan.Description, rewindOnlySuffix)
 }

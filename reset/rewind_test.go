@@ -47,7 +47,7 @@ func TestRewindOnlyMakesExactlyTheRewindsOfTheFullPlan(t *testing.T) {
 
 func TestAPlanKeepsItsRewindOnly(t *testing.T) {
 	s, plan := newScenario(t), saved(1, offsets.At(9), offsets.At(7)) // The commit is now at 6.
-	plan.Plan.Description = "reset --to-offset 7 --rewind-only"
+	plan.Plan.RewindOnly = true
 	s.Intent = Apply{plan}
 	got, err := s.Run(t.Context())
 	if err != nil || len(got.Blockers)+len(got.Groups[0].Rows) > 0 || !slices.Equal(got.Groups[0].Uncovered, []string{"orders:1"}) {
@@ -67,7 +67,7 @@ func TestRewindOnlyDoesNotWaitForACopyThatItLeavesAlone(t *testing.T) {
 func TestRewindOnlySummaryOmitsUnchangedGroups(t *testing.T) {
 	row := offsets.PlanRow{Change: offsets.Change{TopicPartition: orders(1), Old: offsets.At(6), New: offsets.At(4)}, Distance: -2}
 	plan := &offsets.Plan{
-		Action: offsets.ActionReset, Description: "reset --to-offset 4 --rewind-only",
+		Action: offsets.ActionReset, RewindOnly: true,
 		Groups: []offsets.GroupPlan{{Name: "ahead", Rows: []offsets.PlanRow{row}}, {Name: "behind", Uncovered: []string{"orders:1"}}},
 	}
 	const want = "1 group, 1 offset would be changed; the group would read 2 records again and skip 0"

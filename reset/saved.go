@@ -46,15 +46,15 @@ func (s Saved) saved() Saved { return s }
 type Apply struct{ Saved }
 
 func (a Apply) read(ctx context.Context, r *reader) error {
-	if r.job.RewindOnly && isExact(a.Plan) {
+	if (r.job.RewindOnly || a.Plan.RewindOnly) && isExact(a.Plan) {
 		return fmt.Errorf("--rewind-only works only with the plan of a reset, and %s is the plan of %q", a.Name, a.Plan.Action)
 	}
-	if idleFor := idleForOf(a.Plan); idleFor > 0 {
+	if a.Plan.IdleFor > 0 {
 		names := make([]string, len(a.Plan.Groups))
 		for i := range names {
 			names[i] = a.Plan.Groups[i].Name
 		}
-		if err := r.readIdle(ctx, offsets.Named(names...), idleFor); err != nil {
+		if err := r.readIdle(ctx, offsets.Named(names...), a.Plan.IdleFor); err != nil {
 			return err
 		}
 	}
@@ -63,7 +63,7 @@ func (a Apply) read(ctx context.Context, r *reader) error {
 
 func (a Apply) plan(p *planner) error {
 	p.plan.Action, p.plan.Description = a.Plan.Action, "reset --from "+a.Name
-	p.options.RewindOnly = p.options.RewindOnly || madeRewindOnly(a.Plan)
+	p.plan.IdleFor, p.options.RewindOnly = a.Plan.IdleFor, p.options.RewindOnly || a.Plan.RewindOnly
 	if a.Plan.Executed { // It is easy to mistake a backup for a snapshot from before the write.
 		p.addOnce(&repeatsWrite, a.Plan.Description)
 	}

@@ -38,6 +38,11 @@ type Plan struct {
 	CreatedAt   time.Time
 	Strategy    string // the description of the plan that this one applies
 	Author
+
+	// The options that are checked again when the plan is applied.
+	RewindOnly bool
+	IdleFor    time.Duration
+
 	Groups   []GroupPlan // sorted by name
 	Blockers []Blocker
 	Notices  []string

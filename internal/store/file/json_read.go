@@ -15,9 +15,12 @@ import (
 	"github.com/kgroups/kgroups/internal/timespec"
 )
 
-// Version is the version of the snapshots and plans that this build writes,
-// and the newest that it reads.
-const Version = 1
+// The format versions. A file has the lowest one that can say what it means.
+const (
+	firstVersion   = 1
+	optionsVersion = 2 // see planVersion
+	newestVersion  = optionsVersion
+)
 
 // maxDocumentKeys is more keys than a snapshot or a plan has. Spark's offsets may have more.
 const maxDocumentKeys = 100
@@ -226,9 +229,9 @@ func (d *document) checkVersion() error {
 	version, err := number("version", value.Value, 32)
 	switch {
 	case err != nil:
-		return d.errorAt(value.line, `%w; snapshots and plans start with "version": %d`, err, Version)
-	case version > Version:
-		return d.errorAt(value.line, "this file has format version %d, and this kgroups reads up to version %d; upgrade kgroups", version, Version)
+		return d.errorAt(value.line, `%w; snapshots and plans start with "version": %d`, err, firstVersion)
+	case version > newestVersion:
+		return d.errorAt(value.line, "this file has format version %d, and this kgroups reads up to version %d; upgrade kgroups", version, newestVersion)
 	case version == 0:
 		return d.errorAt(value.line, "there is no format version 0")
 	}

@@ -35,6 +35,9 @@ func (d *document) finishPlan() (err error) {
 	if plan.CreatedAt, err = d.time("created_at"); err != nil || d.planErr != nil {
 		return cmp.Or(err, d.planErr)
 	}
+	if err := d.readOptions(plan); err != nil {
+		return err
+	}
 	d.gaps, d.shareGroups = nil, nil // Those keys belong to snapshots.
 	// When the plan is read as a store, whatever could not be planned is a gap.
 	for _, blocker := range plan.Blockers {

@@ -70,7 +70,7 @@ func (l *PlanLine) count(distance int64) format.Value {
 // can stop before them.
 func WritePlan(w io.Writer, plan *offsets.Plan) error {
 	return format.WriteDocument(w,
-		format.Field{Key: "version", Value: format.Int(Version)},
+		format.Field{Key: "version", Value: format.Int(planVersion(plan))},
 		format.Field{Key: "status", Value: format.TextOrNull(string(plan.Status))}, // MarkFinished needs it here.
 		format.Field{Key: "cluster_id", Value: format.TextOrNull(plan.ClusterID)},
 		format.Field{Key: "store", Value: format.Text(plan.Store)},
@@ -84,6 +84,8 @@ func WritePlan(w io.Writer, plan *offsets.Plan) error {
 		format.Field{Key: "login", Value: format.TextOrNull(plan.Login)},
 		format.Field{Key: "reason", Value: format.TextOrNull(plan.Reason)},
 		format.Field{Key: "strategy", Value: format.TextOrNull(plan.Strategy)},
+		format.Field{Key: "rewind_only", Value: format.Bool(plan.RewindOnly)},
+		format.Field{Key: "idle_for", Value: idleForValue(plan)},
 		format.Field{Key: "notices", Value: format.Strings(plan.Notices)},
 		format.Field{Key: "blockers", Value: format.Objects(blockerColumns(), plan.Blockers)},
 		format.Field{Key: "groups", Value: format.Objects(groupColumns(), plan.Groups)},

@@ -42,7 +42,7 @@ func TestVersion1PlanStaysReadable(t *testing.T) {
 	}
 	text, _ := os.ReadFile(path)
 	var again bytes.Buffer
-	if err := WritePlan(&again, store.Plan()); err != nil || strings.NewReplacer(`"status":null,`, "", `"host":null,"login":null,"reason":null,"strategy":null,`, "", `,"translation":null,"translation_note":null`, "").Replace(again.String()) != string(text) {
+	if err := WritePlan(&again, store.Plan()); err != nil || strings.NewReplacer(`"status":null,`, "", `"rewind_only":false,"idle_for":null,`, "", `"host":null,"login":null,"reason":null,"strategy":null,`, "", `,"translation":null,"translation_note":null`, "").Replace(again.String()) != string(text) {
 		t.Errorf("the plan is written back as\n%s%v", &again, err)
 	}
 	head, err := ReadPlanHead(path)

@@ -110,7 +110,7 @@ func writeSnapshotFile(w io.Writer, snapshot *offsets.Snapshot) error {
 		{Key: "error", Value: func(g *gap) format.Value { return format.Text(g.message) }},
 	}
 	return format.WriteDocument(w, append([]format.Field{
-		{Key: "version", Value: format.Int(Version)},
+		{Key: "version", Value: format.Int(firstVersion)},
 		{Key: "cluster_id", Value: format.TextOrNull(snapshot.ClusterID)},
 		{Key: "taken_at", Value: format.Time(snapshot.TakenAt)},
 		{Key: "limited_view", Value: format.Bool(snapshot.LimitedView)},
