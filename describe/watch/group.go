@@ -15,7 +15,8 @@ const streamsCommitInterval = 30 * time.Second // the default of Kafka Streams
 // groupHistory follows one group.
 type groupHistory struct {
 	options    *Options
-	partitions []partitionHistory // in the order of the group's rows
+	packed     packedPartitions
+	partitions []partitionHistory // in the order of the group's rows; nil unless the group is unpacked
 	lastSample int
 	now        time.Duration // of the latest sample
 
@@ -28,19 +29,19 @@ type groupHistory struct {
 	// A replay knows only today's owners, so it counts the rebalances to show that assignments have changed.
 	replayedRebalances uint32
 
-	// lags are for the sparklines, with one entry for each partition. They are nil as long as no lag has changed.
-	lags     [][sparklineLength]float32
-	lagCount int
+	lagCount       int  // how many of each partition's lags were sampled
+	mayHaveMarkers bool // some partition needs a check for markers
 }
 
 func (g *groupHistory) hasMembers() bool { return len(g.members) > 0 }
 
-// partitionHistory follows one group in one partition. There may be a million of them, so it is small.
+// partitionHistory follows one group in one partition. A new field also needs a place in numbers.
 type partitionHistory struct {
 	topic        *topicHistory
 	progress     *progress // nil until the owner has committed
 	offset, lag  int64
-	waitingSince time.Duration // the time of its last new offset, or of the last sample without lag
+	waitingSince time.Duration          // the time of its last new offset, or of the last sample without lag
+	lags         [sparklineLength]int64 // of the latest samples, oldest first; only on the screen
 	partition    int32
 	partitionFlags
 }
@@ -54,6 +55,10 @@ type partitionFlags struct {
 	moved      bool // the group has read on
 
 	checkedForMarkers, onlyMarkers bool
+}
+
+func (p *partitionHistory) topicPartition() offsets.TopicPartition {
+	return offsets.TopicPartition{Topic: p.topic.name, Partition: p.partition}
 }
 
 // log may be called only if the row's log could be read.
@@ -178,34 +183,20 @@ func byOwner(group *describe.Group) [][]int {
 	return lists
 }
 
-// addLags extends the sparklines. Call it before add.
+// addLags extends the sparklines.
 func (g *groupHistory) addLags(group *describe.Group) {
 	if !g.options.sparklines {
 		return
 	}
-	for i := 0; g.lags == nil && g.lagCount > 0 && i < len(group.Rows); i++ {
-		if group.Rows[i].Lag != g.partitions[i].lag {
-			lags := make([][sparklineLength]float32, len(group.Rows))
-			for j := range lags {
-				lags[j] = g.lagsOf(j)
-			}
-			g.lags = lags
-		}
-	}
-	for i := range g.lags {
-		copy(g.lags[i][:], g.lags[i][1:])
-		g.lags[i][sparklineLength-1] = float32(max(group.Rows[i].Lag, 0))
+	for i := range g.partitions {
+		lags := &g.partitions[i].lags
+		copy(lags[:], lags[1:])
+		lags[sparklineLength-1] = max(group.Rows[i].Lag, 0)
 	}
 	g.lagCount = min(g.lagCount+1, sparklineLength)
 }
 
-// lagsOf returns the latest lags of a partition, oldest first. Only the last lagCount of them were sampled.
-func (g *groupHistory) lagsOf(partition int) (lags [sparklineLength]float32) {
-	if g.lags != nil {
-		return g.lags[partition]
-	}
-	for i := range lags {
-		lags[i] = float32(max(g.partitions[partition].lag, 0))
-	}
-	return lags
+// lagsOf returns the sampled lags of a partition, oldest first. They are valid while the group is unpacked.
+func (g *groupHistory) lagsOf(partition int) []int64 {
+	return g.partitions[partition].lags[sparklineLength-g.lagCount:]
 }

@@ -1,29 +1,34 @@
 package watch
 
 import (
-	"context"
 	"maps"
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kgroups/kgroups/describe"
 	"github.com/kgroups/kgroups/internal/offsets"
-	"github.com/kgroups/kgroups/internal/records"
 )
 
 // history remembers only the rows of the latest sample, so its size does not grow over time.
 // It holds no part of a report, not even a string, because that could keep a whole response in memory.
 type history struct {
-	options Options
-	groups  map[string]*groupHistory
-	topics  map[string]*topicHistory
-	samples int // how many were added
+	options   Options
+	groups    map[string]*groupHistory
+	topics    map[string]*topicHistory
+	samples   int // how many were added
+	workspace workspace
 }
 
 func newHistory(options Options) *history {
 	return &history{options: options, groups: map[string]*groupHistory{}, topics: map[string]*topicHistory{}}
+}
+
+// unpacked returns the history of a group. Its partitions are valid until the next call for another group.
+func (h *history) unpacked(group *describe.Group) *groupHistory {
+	g := h.groups[group.Name]
+	h.workspace.unpack(g)
+	return g
 }
 
 // topicHistory is shared by all groups that read the topic.
@@ -58,16 +63,17 @@ func (h *history) addWithPast(report *describe.Report, now readTime, before *pas
 	if report != nil {
 		h.addLogs(report, now, before)
 		for _, group := range report.Groups {
-			g := h.groups[group.Name]
-			if g == nil {
-				g = &groupHistory{options: &h.options}
-				h.groups[strings.Clone(group.Name)] = g
+			if h.groups[group.Name] == nil {
+				h.groups[strings.Clone(group.Name)] = &groupHistory{options: &h.options}
 			}
+			g := h.unpacked(group)
 			g.lastSample = h.samples
 			h.matchRows(g, group)
 			before.replay(g, group, now)
 			g.addLags(group)
 			g.add(group, now)
+			g.mayHaveMarkers = len(g.toCheckForMarkers()) > 0
+			h.workspace.pack(group)
 		}
 	}
 	maps.DeleteFunc(h.groups, func(_ string, g *groupHistory) bool { return g.lastSample != h.samples })
@@ -108,14 +114,16 @@ func (h *history) addLogs(report *describe.Report, now readTime, before *past) {
 
 // matchRows gives the history of a group the same partitions as its rows, in the same order.
 func (h *history) matchRows(g *groupHistory, group *describe.Group) {
-	compare := func(p partitionHistory, tp offsets.TopicPartition) int {
-		return offsets.TopicPartition{Topic: p.topic.name, Partition: p.partition}.Compare(tp)
+	same := len(g.partitions) == len(group.Rows)
+	for i := 0; same && i < len(group.Rows); i++ {
+		same = g.partitions[i].topicPartition() == group.Rows[i].TopicPartition
 	}
-	if slices.EqualFunc(g.partitions, group.Rows, func(p partitionHistory, row describe.Row) bool { return compare(p, row.TopicPartition) == 0 }) {
+	if same {
 		return
 	}
+	compare := func(p partitionHistory, tp offsets.TopicPartition) int { return p.topicPartition().Compare(tp) }
 	old := g.partitions
-	g.partitions, g.lags, g.lagCount = make([]partitionHistory, len(group.Rows)), nil, 0
+	g.partitions, g.lagCount = make([]partitionHistory, len(group.Rows)), 0
 	for i := range group.Rows {
 		row := &group.Rows[i]
 		if j, found := slices.BinarySearchFunc(old, row.TopicPartition, compare); found {
@@ -123,42 +131,5 @@ func (h *history) matchRows(g *groupHistory, group *describe.Group) {
 		} else {
 			g.partitions[i] = partitionHistory{topic: h.topics[row.Topic], partition: row.Partition}
 		}
-	}
-}
-
-// maxMarkerChecks limits the memory and the time that checkForMarkers adds to a sample. Other rows wait for the next one.
-const maxMarkerChecks = 20_000
-
-// checkForMarkers reads the records of each partition that has lag and does not move, once for each log end
-// offset. If only transaction markers are left, the partition is caught up. Without the Read ACL, the lag decides.
-func (h *history) checkForMarkers(ctx context.Context, source describe.Source, report *describe.Report) {
-	var rows describe.Rows
-	var partitions []*partitionHistory
-	for _, withMembers := range []bool{true, false} {
-		for _, group := range report.Groups {
-			g := h.groups[group.Name]
-			for i := 0; g.hasMembers() == withMembers && i < len(group.Rows); i++ {
-				p := &g.partitions[i]
-				if p.seen && p.lag > 0 && !p.checkedForMarkers && p.waitingSince < g.now && p.log().idle && (len(rows) < maxMarkerChecks || report.Request.TimeLag) {
-					rows, partitions = append(rows, &group.Rows[i]), append(partitions, p)
-				}
-			}
-		}
-	}
-	if len(rows) == 0 {
-		return
-	}
-	var fetched []*records.FirstUnreadRecord
-	if client, err := source.Cluster(); err == nil && !report.Request.TimeLag {
-		ctx, cancel := context.WithTimeout(ctx, max(h.options.Interval, time.Second))
-		defer cancel()
-		fetched = rows.ReadFirstUnread(ctx, client)
-	}
-	for i, p := range partitions {
-		first := rows[i].FirstUnread
-		if fetched != nil {
-			first = fetched[i]
-		}
-		p.checkedForMarkers, p.onlyMarkers = true, first != nil && first.Err == nil && first.Offset == offsets.None
 	}
 }

@@ -79,11 +79,10 @@ func newOverview(s *sample, options describe.PrintOptions) *overview {
 		for _, sum := range s.sumsOf(group, byRow, view) {
 			o.sums.offer(sum, urgencies[n], sum.row.SortKey(), options)
 		}
-		if g := s.history.groups[group.Name]; !options.View.Sums() {
+		if g := s.history.unpacked(group); !options.View.Sums() {
 			for i, row := range partitionsOf(group, byRow) {
 				if kept := o.partitions.offer(row, urgencies[n], row.row.SortKey(), options); kept != nil && row.row.HasLag {
-					lags := g.lagsOf(i)
-					kept.lags = lags[sparklineLength-g.lagCount:]
+					kept.addLags(g.lagsOf(i))
 				}
 			}
 		}

@@ -66,7 +66,7 @@ func (r *rates) timeToCatchUp() (time.Duration, bool) {
 
 // rates returns the rates of each row of the group in the latest sample.
 func (h *history) rates(group *describe.Group) []rates {
-	g, byRow := h.groups[group.Name], make([]rates, len(group.Rows))
+	g, byRow := h.unpacked(group), make([]rates, len(group.Rows))
 	for _, indexes := range byOwner(group) {
 		owner{g, group.Rows, indexes}.setRates(byRow)
 	}

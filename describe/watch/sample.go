@@ -34,6 +34,15 @@ type withRates[R any] struct {
 	lags []float32 // of the latest samples, oldest first; only on the screen
 }
 
+func (r *withRates[R]) addLags(lags []int64) {
+	if r.lags == nil {
+		r.lags = make([]float32, len(lags))
+	}
+	for i, lag := range lags {
+		r.lags[i] += float32(lag)
+	}
+}
+
 func partitionsOf(group *describe.Group, byRow []rates) []withRates[describe.Row] {
 	rows := make([]withRates[describe.Row], len(byRow))
 	for i, r := range byRow {
@@ -43,7 +52,7 @@ func partitionsOf(group *describe.Group, byRow []rates) []withRates[describe.Row
 }
 
 func (s *sample) sumsOf(group *describe.Group, byRow []rates, view describe.View) []withRates[describe.Sum] {
-	g, sums, index := s.history.groups[group.Name], group.Sums(view), map[describe.SumKey]int{}
+	g, sums, index := s.history.unpacked(group), group.Sums(view), map[describe.SumKey]int{}
 	rows := make([]withRates[describe.Sum], len(sums))
 	for i := range sums {
 		index[sums[i].SumKey], rows[i].row = i, &sums[i]
@@ -53,13 +62,7 @@ func (s *sample) sumsOf(group *describe.Group, byRow []rates, view describe.View
 		if sum.add(r); g.lagCount == 0 || !group.Rows[i].HasLag {
 			continue
 		}
-		if sum.lags == nil {
-			sum.lags = make([]float32, g.lagCount)
-		}
-		lags := g.lagsOf(i)
-		for j, lag := range lags[sparklineLength-g.lagCount:] {
-			sum.lags[j] += lag
-		}
+		sum.addLags(g.lagsOf(i))
 	}
 	for i := range rows {
 		rows[i].finish(group)

@@ -316,6 +316,7 @@ func TestWatchDoesNotChangeTheReport(t *testing.T) {
 		h.addWithPast(report, readTime{at: sinceEpoch(now)}, before)
 		h.checkForMarkers(t.Context(), source, report)
 	}
+	h.workspace.unpack(h.groups["ledger"])
 	if !slices.ContainsFunc(h.groups["ledger"].partitions, func(p partitionHistory) bool { return p.onlyMarkers }) {
 		t.Error("no partition was found to have only markers left")
 	}
