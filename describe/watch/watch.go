@@ -45,6 +45,9 @@ type printer interface {
 	Close() error
 }
 
+// forgetEvery is the number of samples after which the client drops what it knows about deleted groups and topics.
+const forgetEvery = 100
+
 // takeSamples continues after a failed read, unless it was the first read or the login was refused.
 func takeSamples(ctx context.Context, source describe.Source, read describe.Reader, options Options, show func(*sample) error) (*describe.Report, error) {
 	h := newHistory(options)
@@ -78,6 +81,11 @@ func takeSamples(ctx context.Context, source describe.Source, read describe.Read
 		}
 		if h.samples == options.Count {
 			return report, err
+		}
+		if h.samples%forgetEvery == 0 {
+			if client, err := source.Cluster(); err == nil {
+				client.Forget()
+			}
 		}
 		if large {
 			runtime.GC() // This frees the report before the next one is read, so that there are never two.
