@@ -153,6 +153,14 @@ func (r *Report) Rows() iter.Seq[*Row] {
 	}
 }
 
+// RowCount counts the rows of all groups.
+func (r *Report) RowCount() (count int) {
+	for _, group := range r.Groups {
+		count += len(group.Rows)
+	}
+	return count
+}
+
 // Found reports whether any part of the group could be read.
 func (g *Group) Found() bool { return g.Err == nil || len(g.Members) > 0 || len(g.Commits) > 0 }
 

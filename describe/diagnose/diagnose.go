@@ -4,6 +4,7 @@ package diagnose
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,22 +95,37 @@ type group struct {
 }
 
 // groups joins each group of the report with its history.
-func (in *inputs) groups() []group {
-	groups := make([]group, len(in.report.Groups))
-	for i, reported := range in.report.Groups {
-		g := group{Group: reported, inputs: in, history: in.recent[reported.Name], historyErr: errNoHistory}
-		if g.history != nil {
-			g.historyErr = g.history.Err
+func (in *inputs) groups() iter.Seq[group] {
+	return func(yield func(group) bool) {
+		for _, reported := range in.report.Groups {
+			if !yield(in.groupOf(reported)) {
+				return
+			}
 		}
-		if g.storm = g.findStorm(); g.historyErr == nil && g.KnowsMembers() && g.Type != offsets.Share {
-			g.owners = g.findOwners()
-		}
-		if len(g.Members) == 0 && !slices.ContainsFunc(g.owners, (*owner).keepsCommitting) {
-			g.owners = nil
-		}
-		groups[i] = g
 	}
-	return groups
+}
+
+func (in *inputs) groupOf(reported *describe.Group) group {
+	g := group{Group: reported, inputs: in, history: in.recent[reported.Name], historyErr: errNoHistory}
+	if g.history != nil {
+		g.historyErr = g.history.Err
+	}
+	if g.storm = g.findStorm(); g.historyErr == nil && g.KnowsMembers() && g.Type != offsets.Share && (len(g.Members) > 0 || len(g.history.Commits) > 0) {
+		g.owners = g.findOwners()
+	}
+	if len(g.Members) == 0 && !slices.ContainsFunc(g.owners, (*owner).keepsCommitting) {
+		g.owners = nil
+	}
+	return g
+}
+
+func (g group) hasRow(matches func(*describe.Row) bool) bool {
+	for i := range g.Rows {
+		if matches(&g.Rows[i]) {
+			return true
+		}
+	}
+	return false
 }
 
 // stopped is true if the group has no members, and no job is seen to commit for it.
@@ -117,7 +133,7 @@ func (g group) stopped() bool { return g.KnowsMembers() && len(g.Members) == 0 &
 
 func applyRules(in *inputs) *Result {
 	result := &Result{Report: in.report, Diagnoses: make(map[string]*Diagnosis, len(in.report.Groups))}
-	for _, g := range in.groups() {
+	for g := range in.groups() {
 		g.progress = g.judgeProgress()
 		d := &Diagnosis{Unchecked: g.unchecked(), stopped: g.stopped() && g.storm == nil, starting: g.awaitsFirstCommit()}
 		for _, rule := range rules {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kgroups/kgroups/describe"
 	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/heap"
 	"github.com/kgroups/kgroups/internal/offsetlog"
 	"github.com/kgroups/kgroups/internal/offsets"
 	"github.com/kgroups/kgroups/internal/records"
@@ -67,6 +68,9 @@ func readInputs(ctx context.Context, source describe.Source, request describe.Re
 	if wg.Wait(); err != nil {
 		return nil, err
 	}
+	if in.report.RowCount() >= 10*heap.ManyRows { // Otherwise the garbage of the rules would double the memory of the report.
+		heap.KeepSmall()
+	}
 	if request.Groups.NeedsListing() {
 		names := make([]string, len(in.report.Groups))
 		for i, g := range in.report.Groups {
@@ -82,8 +86,8 @@ func readInputs(ctx context.Context, source describe.Source, request describe.Re
 // readMoreHistory reads a longer tail for the groups that are behind, if so much is committed that the usual one covers too short a time.
 func (in *inputs) readMoreHistory(ctx context.Context, client *cluster.Client) {
 	query := offsetlog.RecentQuery{Deep: true}
-	for _, g := range in.groups() {
-		if g.historyErr == nil && g.historyIsShort() && !g.stopped() && len(g.RowsWhere(isBehind)) > 0 {
+	for g := range in.groups() {
+		if g.historyErr == nil && g.historyIsShort() && !g.stopped() && g.hasRow(isBehind) {
 			query.Groups, query.Since = append(query.Groups, g.Name), g.ReadAt.Add(-maxPollInterval)
 		}
 	}
@@ -96,7 +100,7 @@ func (in *inputs) readMoreHistory(ctx context.Context, client *cluster.Client) {
 
 // readDetails makes its requests together. A healthy group needs none of them.
 func (in *inputs) readDetails(ctx context.Context, client *cluster.Client) {
-	groups := in.groups()
+	groups := slices.Collect(in.groups())
 	var wg sync.WaitGroup
 	wg.Go(func() { in.transactions = readTransactions(ctx, client, in.report) })
 	wg.Go(func() { in.produced = readProduced(ctx, client, groups) })
@@ -128,7 +132,7 @@ func readProduced(ctx context.Context, client *cluster.Client, groups []group) m
 	var now time.Time
 	ends := map[offsets.TopicPartition]int64{}
 	for _, g := range groups {
-		if g.stopped() || len(g.RowsWhere(isBehind)) == 0 && g.Total.Uncommitted == 0 {
+		if g.stopped() || !g.hasRow(isBehind) && g.Total.Uncommitted == 0 {
 			continue
 		}
 		now = g.ReadAt

@@ -25,11 +25,11 @@ type owner struct {
 	rows   describe.Rows
 	now    time.Time
 
+	history     *offsetlog.Recent      // nil for the one owner that stands for a group without a history
 	recordTimes map[position]time.Time // nil until the details have been read
 
-	assigned   time.Time // the group's latest rebalance, or the start of the history
-	rebalanced bool      // assigned is a rebalance
-	still      map[*describe.Row]standstill
+	assigned   time.Time   // the group's latest rebalance, or the start of the history
+	rebalanced bool        // assigned is a rebalance
 	commits    []time.Time // ascending, including those that moved no offset
 	steps      []step      // ascending
 
@@ -67,10 +67,10 @@ func (g group) findOwners() []*owner {
 		}
 		o := byMember[row.Member]
 		if o == nil {
-			o = &owner{member: row.Member, now: g.ReadAt, recordTimes: g.recordTimes, assigned: assigned, rebalanced: rebalanced, still: map[*describe.Row]standstill{}}
+			o = &owner{member: row.Member, now: g.ReadAt, history: g.history, recordTimes: g.recordTimes, assigned: assigned, rebalanced: rebalanced}
 			owners, byMember[row.Member] = append(owners, o), o
 		}
-		o.add(row, g, fromStart)
+		o.add(row, fromStart)
 	}
 	for _, o := range owners {
 		slices.SortFunc(o.commits, time.Time.Compare)
@@ -82,19 +82,16 @@ func (g group) findOwners() []*owner {
 }
 
 // add reads a row's history. With fromStart, its first commit covers all records before it.
-func (o *owner) add(row *describe.Row, g group, fromStart bool) {
+func (o *owner) add(row *describe.Row, fromStart bool) {
 	o.rows = append(o.rows, row)
-	still, offset := standstill{since: g.history.CompleteSince}, int64(offsets.None)
-	for i, commit := range g.history.Commits[row.TopicPartition] {
-		if commit.Offset != offset {
-			still = standstill{commit.Time, i > 0 || g.history.CompleteSince.IsZero()}
-		}
+	offset := int64(offsets.None)
+	for i, commit := range o.history.Commits[row.TopicPartition] {
 		if commit.Time.After(o.assigned) && commit.Offset != offsets.None {
 			o.commits = append(o.commits, commit.Time)
 			switch {
 			case offset != offsets.None && commit.Offset > offset:
 				o.steps = append(o.steps, step{row, commit.Time, offset, commit.Offset - offset})
-			case offset != offsets.None || commit.Offset <= row.Log.Start || !still.exact:
+			case offset != offsets.None || commit.Offset <= row.Log.Start || i == 0 && !o.history.CompleteSince.IsZero():
 			case fromStart:
 				o.steps = append(o.steps, step{row, commit.Time, commit.Offset - 1, commit.Offset - row.Log.Start})
 			default:
@@ -103,11 +100,23 @@ func (o *owner) add(row *describe.Row, g group, fromStart bool) {
 		}
 		offset = commit.Offset
 	}
+}
+
+func (o *owner) standstill(row *describe.Row) standstill {
+	if o.history == nil {
+		return standstill{}
+	}
+	still, offset := standstill{since: o.history.CompleteSince}, int64(offsets.None)
+	for i, commit := range o.history.Commits[row.TopicPartition] {
+		if commit.Offset != offset {
+			still, offset = standstill{commit.Time, i > 0 || o.history.CompleteSince.IsZero()}, commit.Offset
+		}
+	}
 	// The log and the committed offsets were read at slightly different times.
 	if offset != row.Offset() && (offset != offsets.None || still.since.IsZero()) {
-		still = standstill{since: o.now}
+		return standstill{since: o.now}
 	}
-	o.still[row] = still
+	return still
 }
 
 func (o *owner) measureIntervals() {
@@ -145,7 +154,7 @@ func (o *owner) silence() time.Duration {
 
 // stillFor is how long the row has had something to read, and this owner, without moving.
 func (o *owner) stillFor(row *describe.Row) time.Duration {
-	still := o.now.Sub(later(o.still[row].since, o.assigned))
+	still := o.now.Sub(later(o.standstill(row).since, o.assigned))
 	if age, known := fromOldest(row, o.recordTimes).TimeLag(); known {
 		return min(still, age)
 	}
@@ -227,7 +236,7 @@ func (o *owner) consumeRate(backlogAge time.Duration) (rate float64, known bool)
 func (o *owner) readsOldRecords() bool {
 	return slices.ContainsFunc(o.rows, func(row *describe.Row) bool {
 		age, known := row.TimeLag()
-		return hasBacklog(row) && (!known || age >= o.usualDelay()/4) && o.now.Sub(o.still[row].since) < o.usualDelay()*3/4 && row.Offset() > row.Log.Start
+		return hasBacklog(row) && (!known || age >= o.usualDelay()/4) && o.now.Sub(o.standstill(row).since) < o.usualDelay()*3/4 && row.Offset() > row.Log.Start
 	})
 }
 

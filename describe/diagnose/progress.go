@@ -182,7 +182,7 @@ func stuck(g group) []Finding {
 	rows := g.RowsWhere(func(row *describe.Row) bool {
 		return g.progress.explained[row] && !slices.ContainsFunc(g.progress.dead, func(o *owner) bool { return o.member == row.Member })
 	})
-	still := its.still[first]
+	still := its.standstill(first)
 	if age, known := first.TimeLag(); known && age < g.ReadAt.Sub(still.since) {
 		still = standstill{g.ReadAt.Add(-age), true}
 	}

@@ -63,7 +63,7 @@ func retentionRisk(g group) []Finding {
 
 // mayExpire is true for a stopped group with committed offsets in Kafka. The offsets of a share group do not expire.
 func (g group) mayExpire() bool {
-	return g.inCluster && g.Coordinator != nil && g.stopped() && g.Type != offsets.Share && len(g.RowsWhere((*describe.Row).Committed)) > 0
+	return g.inCluster && g.Coordinator != nil && g.stopped() && g.Type != offsets.Share && g.hasRow((*describe.Row).Committed)
 }
 
 // offsetsExpiry is when Kafka removes the first of the group's committed offsets.

@@ -61,11 +61,11 @@ func (g group) unchecked() (list []Unchecked) {
 			add(historyErr, "slow")
 		}
 	}
-	if len(g.progress.behind) == 0 && len(g.RowsWhere(func(row *describe.Row) bool { return g.progress.noCommit[row] == newOwner })) > 0 {
+	if len(g.progress.behind) == 0 && g.hasRow(func(row *describe.Row) bool { return g.progress.noCommit[row] == newOwner }) {
 		add(errNoCommitYet, "behind")
 	}
 	add(g.progress.blockedErr, "stuck")
-	if len(g.owners) == 0 && len(g.RowsWhere(mayHaveDeadOwner)) > 0 {
+	if len(g.owners) == 0 && g.hasRow(mayHaveDeadOwner) {
 		add(historyErr, "dead-member")
 	}
 	if g.inCluster && len(g.Members) > 0 && g.storm == nil {

@@ -56,7 +56,7 @@ func (p *progress) findNoCommitCauses(g group, o *owner) {
 			causes[row] = unknownCause
 		}
 	}
-	committed := len(g.RowsWhere((*describe.Row).Committed)) > 0 || len(o.commits) > 0
+	committed := g.hasRow((*describe.Row).Committed) || len(o.commits) > 0
 	for _, row := range o.rows {
 		if !hasUncommitted(row) {
 			continue
@@ -108,5 +108,5 @@ func (g group) awaitsFirstCommit() bool {
 	due := func(row *describe.Row) bool {
 		return row.Committed() || hasUncommitted(row) && !g.progress.noCommit[row].notDueYet()
 	}
-	return len(g.Members) > 0 && (len(g.Rows) > 0 || g.Rebalancing()) && len(g.RowsWhere(due)) == 0
+	return len(g.Members) > 0 && (len(g.Rows) > 0 || g.Rebalancing()) && !g.hasRow(due)
 }

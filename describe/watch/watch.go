@@ -63,7 +63,7 @@ func takeSamples(ctx context.Context, source describe.Source, read describe.Read
 		case h.samples == 0 && !options.outlastsErrors && (err != nil || report.AllFailed()):
 			return report, err
 		}
-		large := err == nil && rowCount(report) >= heap.ManyRows
+		large := err == nil && report.RowCount() >= heap.ManyRows
 		if large {
 			heap.KeepSmall()
 		}
@@ -94,13 +94,6 @@ func takeSamples(ctx context.Context, source describe.Source, read describe.Read
 			return nil, err
 		}
 	}
-}
-
-func rowCount(report *describe.Report) (count int) {
-	for _, group := range report.Groups {
-		count += len(group.Rows)
-	}
-	return count
 }
 
 // stream appends each sample to the output. As JSON it is {"samples": [...]}, which Close completes.
