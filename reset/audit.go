@@ -25,7 +25,8 @@ type AuditTrail []datedBackup
 
 type datedBackup struct {
 	Backup
-	at time.Time
+	at      time.Time
+	changes func() (map[string][]offsets.Change, error) // by group
 }
 
 // AuditTrail also returns the errors of the backups that cannot be read.
@@ -35,8 +36,10 @@ func (b Backups) AuditTrail(ctx context.Context, clusterID string, groups offset
 			errs = append(errs, err)
 		} else if backup.Store == cluster.Address && backup.ClusterID == clusterID && hasGroup(backup.Plan, groups) {
 			at, _ := time.Parse(offsets.BackupIDLayout, backup.Backup) // Newest yields only valid ids.
-			backup.whole = sync.OnceValues(backup.whole)
-			trail = append(trail, datedBackup{backup, at})
+			trail = append(trail, datedBackup{backup, at, sync.OnceValues(func() (map[string][]offsets.Change, error) {
+				return readRows(backup, orAll(groups).Includes, func(row offsets.PlanRow) offsets.Change { return row.Change },
+					func(c offsets.Change) offsets.TopicPartition { return c.TopicPartition })
+			})})
 		}
 	}
 	slices.SortFunc(trail, func(a, b datedBackup) int { return a.at.Compare(b.at) })
@@ -52,8 +55,8 @@ func (t AuditTrail) Find(event offsetlog.Event) (write *offsets.Plan) {
 		if backup.at.Sub(at) > nearest {
 			break
 		}
-		if distance := backup.at.Sub(at).Abs(); distance <= nearest && groupIn(backup.Plan, event.Group) != nil {
-			if whole, err := backup.whole(); err == nil && madeChange(groupIn(whole, event.Group), &event) {
+		if distance, group := backup.at.Sub(at).Abs(), groupIn(backup.Plan, event.Group); distance <= nearest && group != nil {
+			if changes, err := backup.changes(); err == nil && madeChange(group, changes[group.Name], &event) {
 				write, nearest = backup.Plan, distance
 			}
 		}
@@ -61,15 +64,15 @@ func (t AuditTrail) Find(event offsetlog.Event) (write *offsets.Plan) {
 	return write
 }
 
-func madeChange(group *offsets.GroupPlan, event *offsetlog.Event) bool {
-	if group == nil || event.Topic == "" {
-		return group != nil && group.Delete
+func madeChange(group *offsets.GroupPlan, changes []offsets.Change, event *offsetlog.Event) bool {
+	if event.Topic == "" {
+		return group.Delete
 	}
-	i, found := slices.BinarySearchFunc(group.Rows, event.TopicPartition, func(row offsets.PlanRow, tp offsets.TopicPartition) int { return row.Compare(tp) })
+	i, found := slices.BinarySearchFunc(changes, event.TopicPartition, offsets.Change.Compare)
 	if !found {
 		return false
 	}
-	row := &group.Rows[i]
+	row := &changes[i]
 	// The log may no longer have the commit before the event.
 	return !row.Old.SameOffset(row.New) && row.New.Offset() == event.To && (event.From < 0 || row.Old.Offset() == event.From)
 }

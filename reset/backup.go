@@ -28,7 +28,31 @@ type Backups struct {
 // Backup is a plan without its rows.
 type Backup struct {
 	*offsets.Plan
-	whole func() (*offsets.Plan, error) // reads the plan with its rows
+	eachRow func(visit file.RowVisitor) error
+}
+
+// readRows reads a part of each row of some groups, because a whole backup may be very large. The rows are sorted.
+// A row that is repeated counts once, so that a false backup cannot explain many commits of a partition.
+func readRows[T any](backup Backup, wanted func(group string) bool, part func(offsets.PlanRow) T, partition func(T) offsets.TopicPartition) (map[string][]T, error) {
+	groups := map[string][]T{}
+	for i := range backup.Groups {
+		if name := backup.Groups[i].Name; wanted(name) {
+			groups[name] = nil
+		}
+	}
+	err := backup.eachRow(func(group string, row offsets.PlanRow) {
+		if rows, found := groups[group]; found {
+			groups[group] = append(rows, part(row))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for name, rows := range groups {
+		slices.SortStableFunc(rows, func(a, b T) int { return partition(a).Compare(partition(b)) })
+		groups[name] = slices.CompactFunc(rows, func(a, b T) bool { return partition(a) == partition(b) })
+	}
+	return groups, nil
 }
 
 func (b Backups) place() string {
@@ -185,7 +209,7 @@ func readTopicHeads(ctx context.Context, backups iter.Seq2[backuptopic.Backup, e
 			if err == nil && !strings.HasPrefix(stored.ID(), prefix) {
 				continue
 			}
-			backup := Backup{whole: func() (*offsets.Plan, error) { return stored.Plan(ctx) }}
+			backup := Backup{eachRow: func(visit file.RowVisitor) error { return stored.EachRow(ctx, visit) }}
 			if err == nil {
 				backup.Plan, err = stored.Head(ctx)
 			}

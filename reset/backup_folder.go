@@ -108,15 +108,13 @@ func (b Backups) writeFile(id string, writePlan func(io.Writer) error) error {
 	return file.WriteFile(b.Path(id), 0o600, writePlan)
 }
 
-func (b Backups) readFile(id string) (*offsets.Plan, error) {
-	contents, err := file.Open(b.Path(id), nil)
+func (b Backups) eachRowInFile(id string, visit file.RowVisitor) error {
+	backup, err := os.Open(b.Path(id))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if contents.Plan() == nil {
-		return nil, fmt.Errorf("%s holds no plan", b.Path(id))
-	}
-	return contents.Plan(), nil
+	defer backup.Close()
+	return file.EachPlanRow(b.Path(id), backup, visit)
 }
 
 // holds reports whether a file is one of the backups.
@@ -168,7 +166,7 @@ func (b Backups) newestFiles(prefix string) iter.Seq2[Backup, error] {
 			batch := ids[:min(size, len(ids))]
 			plans, errs := b.readHeads(batch)
 			for i, id := range batch {
-				if !yield(Backup{plans[i], func() (*offsets.Plan, error) { return b.readFile(id) }}, errs[i]) {
+				if !yield(Backup{plans[i], func(visit file.RowVisitor) error { return b.eachRowInFile(id, visit) }}, errs[i]) {
 					return
 				}
 			}

@@ -63,9 +63,6 @@ func (x *executor) execute(ctx context.Context) error {
 	}
 	defer unlock()
 
-	if x.job.Wait <= 0 { // No other plan will be made, and a saved plan takes as much memory as this one.
-		x.job.Intent, x.saved = nil, nil
-	}
 	x.plan.Executed, x.plan.Status = true, offsets.Unfinished
 	if !x.job.NoBackup {
 		if err := x.job.Backups.save(ctx, x.plan); err != nil {

@@ -75,9 +75,11 @@ func (x *executor) findExpiring(ctx context.Context) (found []expiring) {
 		r := recent[e.Name]
 		return r.Err == nil && r.EmptySince.IsZero() && !r.ReachesStart && retention > offsetlog.ExpiryMargin
 	})
-	var older map[string]*offsetlog.Recent
+	older := map[string]*offsetlog.Recent{}
 	if len(danger.Groups) > 0 {
-		older = x.job.History.Recent(ctx, danger)
+		for name, r := range x.job.History.Recent(ctx, danger) {
+			older[name], r.Commits = r, nil // They are large, and not needed.
+		}
 	}
 	for _, e := range edits {
 		if errors.Is(recent[e.Name].Err, offsets.ErrDenied) {

@@ -65,14 +65,18 @@ func (x *executor) recheckIdle(ctx context.Context) error {
 		return nil
 	}
 	names := namesOf(x.edits, func(edit) bool { return true })
-	recent := x.job.History.Recent(ctx, offsetlog.RecentQuery{Groups: names, Since: x.now.Add(-ownWriteMargin), Deep: true})
-	var unseen []string
-	for _, name := range names {
-		if r := recent[name]; r.Err != nil || r.CompleteSince.After(x.now) {
+	var unseen, used []string
+	for name, r := range x.job.History.Recent(ctx, offsetlog.RecentQuery{Groups: names, Since: x.now.Add(-ownWriteMargin), Deep: true}) {
+		if r.Err != nil || r.CompleteSince.After(x.now) {
 			unseen = append(unseen, name)
 		} else if usedSince(r, x.idleSince) {
-			x.addOnce(notIdle, name)
+			used = append(used, name)
 		}
+	}
+	slices.Sort(unseen)
+	slices.Sort(used)
+	for _, name := range used {
+		x.addOnce(notIdle, name)
 	}
 	if len(unseen) == 0 {
 		return nil

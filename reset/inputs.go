@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/heap"
 	"github.com/kgroups/kgroups/internal/offsets"
 	"github.com/kgroups/kgroups/internal/translate"
 )
@@ -42,6 +43,13 @@ type inputs struct {
 	saved           *offsets.Plan
 	undoes          bool // saved is the result of reversed
 	sourceClusterID string
+
+	// plannedOnce lets the planner drop the rows of saved as it goes, so that there are never two whole plans in memory.
+	plannedOnce bool
+
+	// The write that is undone, and the name that the user gave it.
+	undone     *ownWrite
+	undoneName string
 }
 
 // Neither of these is true if one of the two cluster ids is unknown.
@@ -74,6 +82,9 @@ func (r *reader) readGroups(ctx context.Context, selector offsets.GroupSelector)
 	}
 	r.selector, r.readAt, r.clusterID = selector, time.Now(), r.current.ClusterID
 	r.startRetention(ctx)
+	if countCommits(r.current) >= 10*heap.ManyRows { // A write holds each of them three times.
+		heap.KeepSmall()
+	}
 	r.current.Groups = slices.DeleteFunc(r.current.Groups, func(g offsets.Group) bool {
 		return !selector.IsNamed(g.Name) && !g.AssignsPartitions() // A Connect group is changed only when it is named.
 	})
@@ -82,6 +93,13 @@ func (r *reader) readGroups(ctx context.Context, selector offsets.GroupSelector)
 	}
 	r.traits, err = r.job.Store.Traits(ctx)
 	return err
+}
+
+func countCommits(snapshot *offsets.Snapshot) (count int) {
+	for i := range snapshot.Groups {
+		count += len(snapshot.Groups[i].Commits)
+	}
+	return count
 }
 
 // readExistingGroups also fails on the first named group that does not exist.

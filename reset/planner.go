@@ -117,9 +117,15 @@ func (p *planner) addCommittedGroups(scope offsets.PartitionFilter, keepEmpty bo
 
 // addTopicIDs lets a later undo tell these topics from new topics with the same names.
 func (p *planner) addTopicIDs() {
-	for _, row := range p.plan.Rows() {
-		if topic := p.topics[row.Topic]; topic != nil {
-			row.TopicID = topic.ID
+	for i := range p.plan.Groups {
+		p.addTopicIDsTo(&p.plan.Groups[i])
+	}
+}
+
+func (p *planner) addTopicIDsTo(group *offsets.GroupPlan) {
+	for i := range group.Rows {
+		if topic := p.topics[group.Rows[i].Topic]; topic != nil {
+			group.Rows[i].TopicID = topic.ID
 		}
 	}
 }

@@ -70,27 +70,26 @@ func (a activity) describe(group string, now time.Time) string {
 	return text + ")"
 }
 
-// loggedActivity reads the offsets log's commits in the topics that matter.
-func loggedActivity(recent *offsetlog.Recent, matters func(topic string) bool) activity {
+// loggedActivity reads the offsets log's commits that are not ours.
+func loggedActivity(recent *commitLog) activity {
 	if recent.Err != nil {
 		return activity{}
 	}
 	a, most := activity{known: true}, 0
-	for tp, commits := range recent.Commits {
-		if !matters(tp.Topic) {
-			continue
-		}
-		var times []time.Time
+	var times []time.Time
+	for commits := range recent.partitions() {
+		times = times[:0]
 		for _, commit := range commits {
+			at := commit.time()
 			// Earlier commits are those of the members, which have left.
-			if commit.Offset == offsets.None || !commit.Time.After(recent.EmptySince) {
+			if commit.own || commit.offset == offsets.None || !at.After(recent.EmptySince) {
 				continue
 			}
-			if commit.Time.After(a.last) {
-				a.last = commit.Time
+			if at.After(a.last) {
+				a.last = at
 			}
-			if !commit.Time.Before(recent.CompleteSince) {
-				times = append(times, commit.Time)
+			if !at.Before(recent.CompleteSince) {
+				times = append(times, at)
 			}
 		}
 		// Some jobs commit only the partitions that moved, so the busiest partition shows the interval best.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/kgroups/kgroups/format"
-	"github.com/kgroups/kgroups/internal/heap"
 	"github.com/kgroups/kgroups/internal/offsetlog"
 	"github.com/kgroups/kgroups/internal/offsets"
 	"github.com/kgroups/kgroups/internal/pause"
@@ -18,9 +18,9 @@ import (
 type watchedGroup struct {
 	edit
 	group    *offsets.Group
-	topics   map[string]bool   // those in which a commit would conflict with the edit; nil for all
-	recent   *offsetlog.Recent // nil outside Kafka
-	newest   time.Time         // of any commit in recent, including ours
+	topics   map[string]bool // those in which a commit would conflict with the edit; nil for all
+	recent   *commitLog      // nil outside Kafka
+	newest   time.Time       // of any commit in recent, including ours
 	shared   sharedWrites
 	activity activity
 	overdue  time.Time
@@ -40,9 +40,8 @@ func (x *executor) groupsToWatch(ctx context.Context, seen commitTimes) []*watch
 		group := x.current.Group(e.Name)
 		return len(group.Members) > 0 || len(group.Commits) == 0 || traitsOf(group.Type).tracksRecords
 	})
-	watched, rows := make([]*watchedGroup, len(edits)), 0
+	watched := make([]*watchedGroup, len(edits))
 	for i, e := range edits {
-		rows += len(e.Rows)
 		watched[i] = &watchedGroup{edit: e, group: x.current.Group(e.Name)}
 		if x.traits.InCluster && !e.Delete {
 			watched[i].topics = map[string]bool{}
@@ -51,15 +50,12 @@ func (x *executor) groupsToWatch(ctx context.Context, seen commitTimes) []*watch
 			}
 		}
 	}
-	if rows >= 10*heap.ManyRows { // Their recent commits and backups take more memory than the plan.
-		heap.KeepSmall()
-	}
 	if x.job.History != nil && len(edits) > 0 {
 		x.addRecent(ctx, watched, x.recentOf(ctx, edits))
 	}
 	stopped := func(s *watchedGroup) bool {
 		if s.recent != nil {
-			s.activity = loggedActivity(s.recent, s.matters)
+			s.activity = loggedActivity(s.recent)
 		} else {
 			s.activity = storedActivity(s.group.Modified, x.job.Settle)
 		}
@@ -67,68 +63,65 @@ func (x *executor) groupsToWatch(ctx context.Context, seen commitTimes) []*watch
 		s.overdue = s.activity.overdue(x.readAt, x.job.Settle)
 		return !s.overdue.After(x.readAt)
 	}
-	return x.withoutOwnWrites(ctx, slices.DeleteFunc(watched, stopped), seen, stopped)
+	watched = x.withoutOwnWrites(ctx, slices.DeleteFunc(watched, stopped), seen, stopped)
+	for _, s := range watched { // Make room for the reads that follow.
+		if s.shared = nil; s.recent != nil {
+			s.recent.commits = nil
+		}
+	}
+	return watched
 }
 
 // addRecent reads further back for the groups whose tail is too short to show a job that commits rarely.
 func (x *executor) addRecent(ctx context.Context, watched []*watchedGroup, recent map[string]*offsetlog.Recent) {
-	deep := offsetlog.RecentQuery{Since: x.readAt.Add(-lookBack), Deep: true}
+	deep, byName := offsetlog.RecentQuery{Since: x.readAt.Add(-lookBack), Deep: true}, map[string]*watchedGroup{}
 	for _, s := range watched {
-		if a := loggedActivity(recent[s.Name], s.matters); a.interval == 0 && a.seenSince.After(deep.Since) {
-			deep.Groups = append(deep.Groups, s.Name)
+		s.setRecent(recent[s.Name])
+		recent[s.Name] = s.recent.Recent // Nothing else needs its commits.
+		if a := loggedActivity(s.recent); a.interval == 0 && a.seenSince.After(deep.Since) {
+			deep.Groups, byName[s.Name] = append(deep.Groups, s.Name), s
 		}
 	}
-	further := x.job.History.Recent(ctx, deep)
-	for _, s := range watched {
-		if s.recent = recent[s.Name]; further[s.Name] != nil && further[s.Name].Err == nil {
-			s.recent = further[s.Name]
+	for name, further := range x.job.History.Recent(ctx, deep) {
+		if further.Err == nil {
+			byName[name].setRecent(further)
 		}
-		s.newest = s.newestIn(s.recent)
 	}
 }
 
-func (s *watchedGroup) newestIn(recent *offsetlog.Recent) (newest time.Time) {
-	for tp, commits := range recent.Commits {
-		if n := len(commits); n > 0 && s.matters(tp.Topic) && commits[n-1].Time.After(newest) {
-			newest = commits[n-1].Time
-		}
-	}
-	return newest
+func (s *watchedGroup) setRecent(recent *offsetlog.Recent) {
+	s.recent = newCommitLog(recent, s.matters)
+	s.newest = s.recent.newest()
 }
 
 // withoutOwnWrites reads only as many backups as it needs to explain the groups' commits.
 func (x *executor) withoutOwnWrites(ctx context.Context, watched []*watchedGroup, seen commitTimes, stopped func(*watchedGroup) bool) []*watchedGroup {
 	open, cleared := map[string]*watchedGroup{}, map[string]bool{}
-	var names []string
 	for _, s := range watched {
 		if !s.activity.last.IsZero() {
-			open[s.Name], names = s, append(names, s.Name)
+			open[s.Name] = s
 		}
 	}
 	if len(open) == 0 {
 		return watched
 	}
-	x.eachOwnWrite(ctx, offsets.Named(names...), func(plan *offsets.Plan, from, until time.Time) bool {
-		onlyInTopic := x.job.Backups.Topic != nil && !x.job.Backups.Has(plan.Backup)
-		for i := range plan.Groups {
-			written := &plan.Groups[i]
-			switch s := open[written.Name]; {
-			case s == nil:
-			case s.recent == nil:
-				if isLastWrite(s.group, written, from.Add(ownWriteMargin)) {
-					cleared[s.Name] = true
-					delete(open, s.Name)
-				}
-			default:
-				if !onlyInTopic {
-					dropOwnCommits(s.recent, written, from, until)
-				} else if len(s.shared) < maxSharedBackups {
-					s.shared = append(s.shared, sharedWrite{written, from, until})
-				}
-				if stopped(s) || len(seen[s.Name]) == 0 && s.shared.explain(s.recent, s.matters, x.readAt, x.job.Settle) {
-					cleared[s.Name] = true
-					delete(open, s.Name)
-				}
+	explains := func(s *watchedGroup, write groupWrite, onlyInTopic bool) bool {
+		switch {
+		case s.recent == nil:
+			return isLastWrite(s.group, write)
+		case !onlyInTopic:
+			s.recent.markOwn(write)
+		case len(s.shared) < maxSharedBackups:
+			s.shared = append(s.shared, write)
+		}
+		return stopped(s) || len(seen[s.Name]) == 0 && s.shared.explain(s.recent, x.readAt, x.job.Settle)
+	}
+	x.eachOwnWrite(ctx, func(group string) bool { return open[group] != nil }, func(write ownWrite) bool {
+		onlyInTopic := x.job.Backups.Topic != nil && !x.job.Backups.Has(write.backup)
+		for name, rows := range write.groups {
+			if s := open[name]; s != nil && explains(s, groupWrite{rows, write.from, write.until}, onlyInTopic) {
+				cleared[name] = true
+				delete(open, name)
 			}
 		}
 		return len(open) > 0
@@ -149,7 +142,7 @@ func (x *executor) noteRunningJobs(ctx context.Context) {
 // groups in which a commit that repeats an offset could not have been seen.
 func (x *executor) watchForJobs(ctx context.Context, seen commitTimes) (unseen []*watchedGroup, err error) {
 	watched := x.groupsToWatch(ctx, seen)
-	if len(watched) == 0 {
+	if x.undone = nil; len(watched) == 0 {
 		return nil, nil
 	}
 	var described examples
@@ -213,7 +206,7 @@ func (x *executor) lookForCommits(ctx context.Context, watched []*watchedGroup, 
 	}
 	var recent map[string]*offsetlog.Recent
 	if len(query.Groups) > 0 {
-		recent = x.job.History.Recent(ctx, query)
+		recent = maps.Collect(x.job.History.Recent(ctx, query))
 	}
 	now, err := x.job.Store.Read(ctx, offsets.Query{GroupSelector: watchedNames(watched)})
 	if err != nil {
@@ -227,7 +220,7 @@ func (x *executor) lookForCommits(ctx context.Context, watched []*watchedGroup, 
 			joined = true
 		case logged != nil && logged.Err != nil:
 			return false, fmt.Errorf("cannot check whether a job is running, so nothing was written: %w", logged.Err)
-		case s.changedIn(group) || logged != nil && s.newestIn(logged).After(s.newest):
+		case s.changedIn(group) || logged != nil && newCommitLog(logged, s.matters).newest().After(s.newest):
 			seen[s.Name] = append(seen[s.Name], time.Now())
 			x.add(runningJob, func() string {
 				if s.activity.interval > 0 && s.recent != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/kgroups/kgroups/internal/offsetlog"
 	"github.com/kgroups/kgroups/internal/offsets"
+	"github.com/kgroups/kgroups/internal/store/file"
 )
 
 const testSettle = 7 * time.Second
@@ -33,7 +35,7 @@ func TestHowLongAGroupIsWatched(t *testing.T) {
 		if change != nil {
 			change(recent)
 		}
-		return loggedActivity(recent, func(topic string) bool { return topic == "orders" })
+		return loggedActivity(newCommitLog(recent, func(topic string) bool { return topic == "orders" }))
 	}
 	tailFrom := func(seconds int) func(*offsetlog.Recent) {
 		return func(r *offsetlog.Recent) { r.ReachesStart, r.CompleteSince = false, ago(seconds) }
@@ -113,12 +115,12 @@ type fixedHistory struct {
 	joinErr error
 }
 
-func (h fixedHistory) Recent(_ context.Context, query offsetlog.RecentQuery) map[string]*offsetlog.Recent {
+func (h fixedHistory) Recent(_ context.Context, query offsetlog.RecentQuery) iter.Seq2[string, *offsetlog.Recent] {
 	all := map[string]*offsetlog.Recent{}
 	for _, group := range query.Groups {
 		all[group] = h.recent()
 	}
-	return all
+	return maps.All(all)
 }
 
 func (fixedHistory) OffsetsRetention(context.Context, offsets.Broker) (time.Duration, error) {
@@ -191,11 +193,32 @@ func TestAnIdleJobIsFoundAfterTheWriteIfTheLogIsUnreadable(t *testing.T) {
 
 func TestOurCommitIsTheNearestOneWithItsOffset(t *testing.T) {
 	now := time.Now()
-	recent := loggedAgo(now, 30, 0)
-	written := offsets.GroupPlan{Rows: []offsets.PlanRow{{Change: offsets.Change{TopicPartition: orders(1), New: offsets.At(6)}}}}
-	dropOwnCommits(recent, &written, now.Add(-ownWriteMargin), now.Add(ownWriteMargin))
-	if left := recent.Commits[orders(1)]; len(left) != 1 || left[0].Time.Equal(now) {
-		t.Errorf("got %v", left)
+	log := newCommitLog(loggedAgo(now, 30, 0), everyTopic)
+	log.markOwn(writeOfSix(now))
+	if len(log.commits) != 2 || log.commits[0].own || !log.commits[1].own {
+		t.Errorf("got %v", log.commits)
+	}
+}
+
+func everyTopic(string) bool { return true }
+
+// writeOfSix made one of the commits of loggedAgo.
+func writeOfSix(at time.Time) groupWrite {
+	row := offsets.PlanRow{Change: offsets.Change{TopicPartition: orders(1), New: offsets.At(6)}}
+	return groupWrite{[]writtenRow{writtenRowOf(row)}, at.Add(-ownWriteMargin), at.Add(ownWriteMargin)}
+}
+
+func TestARepeatedRowOfABackupCountsOnce(t *testing.T) {
+	backup := Backup{&offsets.Plan{Groups: []offsets.GroupPlan{{Name: "a"}, {Name: "b"}}}, func(visit file.RowVisitor) error {
+		for _, partition := range []int32{1, 0, 1} {
+			visit("a", offsets.PlanRow{Change: offsets.Change{TopicPartition: orders(partition)}})
+			visit("b", offsets.PlanRow{Change: offsets.Change{TopicPartition: orders(partition)}})
+		}
+		return nil
+	}}
+	groups, err := readRows(backup, offsets.Named("a").Includes, writtenRowOf, writtenRow.topicPartition)
+	if rows := groups["a"]; err != nil || len(groups) != 1 || len(rows) != 2 || rows[0].partition != 0 || rows[1].partition != 1 {
+		t.Errorf("got %v, %v", groups, err)
 	}
 }
 

@@ -41,6 +41,22 @@ func (b Backups) CheckStore(intent Intent) error {
 
 func (s Saved) saved() Saved { return s }
 
+// withoutRows lets go of a saved plan's rows. Once an intent has been read, the inputs have those that it needs.
+func withoutRows(intent Intent) Intent {
+	head := func(s Saved) Saved {
+		s.Plan = new(*s.Plan)
+		s.Plan.Groups = nil
+		return s
+	}
+	switch intent := intent.(type) {
+	case Apply:
+		return Apply{head(intent.Saved)}
+	case Undo:
+		return Undo{head(intent.Saved)}
+	}
+	return intent
+}
+
 // Apply writes a plan as it was reviewed. A row that is already at its new
 // offset needs no write, so applying a plan twice moves nothing twice.
 type Apply struct{ Saved }
@@ -102,7 +118,7 @@ func withOwnFlag(blocker offsets.Blocker) offsets.Blocker {
 type Undo struct{ Saved }
 
 func (u Undo) read(ctx context.Context, r *reader) error {
-	r.undoes = true
+	r.undoes, r.undone, r.undoneName = true, undoneWrite(u.Plan, u.Groups), u.Name
 	return u.readFor(ctx, r, reversed(u.Plan))
 }
 
@@ -235,15 +251,15 @@ func From(source *store.Store, sourceGroup string, selected Selection, copies Co
 	case source.Checkpoints && copies.Mapping.Given():
 		return nil, "", errors.New("MirrorMaker's checkpoints already name the topics of this cluster; remove --map-topic and --topic-prefix")
 	case source.Plan != nil:
-		return Apply{savedIn(source, source.Address(), selected)}, source.Plan.Store, nil
+		plan := source.Plan
+		source.Plan = nil // The source stays open, and must not keep the rows in memory.
+		return Apply{Saved{
+			Plan: plan, Name: source.Address(), Path: source.Address(), Groups: orAll(selected.Groups), Scope: selected.Scope, Locate: source.Locate,
+		}}, plan.Store, nil
 	case noGroups(selected.Groups):
 		return nil, "", errors.New("no group was chosen; name one, or use --match or --all-groups")
 	case source.SingleGroup && selected.Groups.NeedsListing():
 		return nil, "", errors.New("name the target groups; --all-groups and --match cannot be used with --from group:NAME or --from-group")
 	}
 	return Restore{Groups: selected.Groups, Scope: selected.Scope, Source: source, Copy: copies}, "", nil
-}
-
-func savedIn(source *store.Store, name string, selected Selection) Saved {
-	return Saved{Plan: source.Plan, Name: name, Path: source.Address(), Groups: orAll(selected.Groups), Scope: selected.Scope, Locate: source.Locate}
 }

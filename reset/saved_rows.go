@@ -11,6 +11,10 @@ import (
 
 // planRows takes each row of the saved plan from its old position to its new one.
 func (s Saved) planRows(p *planner) error {
+	if !storeurl.SameStore(p.saved.Store, p.address) {
+		p.addOnce(otherStore, fmt.Sprintf("%s, and this is %s", p.saved.Store, p.address))
+	}
+	p.plan.Groups = make([]offsets.GroupPlan, 0, len(p.saved.Groups))
 	for i := range p.saved.Groups {
 		saved := &p.saved.Groups[i]
 		plan := p.newGroupPlan(p.current.Group(saved.Name), saved.Type)
@@ -18,22 +22,20 @@ func (s Saved) planRows(p *planner) error {
 			plan.Err = fmt.Errorf("when the plan was made: %w", saved.Err)
 		}
 		p.addGroup(plan, len(saved.Rows), func(j int) offsets.TopicPartition { return saved.Rows[j].TopicPartition })
-	}
-	p.addTopicIDs()
-	if !storeurl.SameStore(p.saved.Store, p.address) {
-		p.addOnce(otherStore, fmt.Sprintf("%s, and this is %s", p.saved.Store, p.address))
-	}
-	for i := range p.plan.Groups {
 		if group := &p.plan.Groups[i]; group.Err == nil {
-			if err := s.planGroup(p, group, &p.saved.Groups[i]); err != nil {
+			if err := s.planGroup(p, group, saved); err != nil {
 				return err
 			}
+		}
+		if p.plannedOnce {
+			saved.Rows = nil
 		}
 	}
 	return nil
 }
 
 func (s Saved) planGroup(p *planner, group, saved *offsets.GroupPlan) error {
+	p.addTopicIDsTo(group)
 	if saved.Type != "" && p.traits.ManagesGroups && traitsOf(saved.Type) != traitsOf(group.Type) {
 		p.addOnce(otherGroupType, fmt.Sprintf("%s was a %s group and is now a %s group", group.Name, saved.Type, group.Type))
 	}

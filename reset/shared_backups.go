@@ -3,9 +3,6 @@ package reset
 import (
 	"slices"
 	"time"
-
-	"github.com/kgroups/kgroups/internal/offsetlog"
-	"github.com/kgroups/kgroups/internal/offsets"
 )
 
 // maxSharedBackups is how many backups that only the topic has can explain the commits of one group.
@@ -14,36 +11,22 @@ const maxSharedBackups = 10
 // sharedWrites are the writes to a group that only the backup topic knows. Anyone who can write to the topic could
 // add a false backup for a job's commit. So these writes count only if they are few, and if all other commits
 // had stopped before the first of them.
-type sharedWrites []sharedWrite
+type sharedWrites []groupWrite
 
-type sharedWrite struct {
-	group       *offsets.GroupPlan
-	from, until time.Time
-}
-
-// explain reports whether the group has no running job, given that these writes were made. It does not change recent.
-func (writes sharedWrites) explain(recent *offsetlog.Recent, matters func(topic string) bool, now time.Time, settle time.Duration) bool {
+// explain reports whether the group has no running job, given that these writes were made. It does not change log.
+func (writes sharedWrites) explain(log *commitLog, now time.Time, settle time.Duration) bool {
 	if len(writes) == 0 {
 		return false
 	}
-	rest := *recent
-	rest.Commits = make(map[offsets.TopicPartition][]offsetlog.TimedCommit, len(recent.Commits))
-	for tp, commits := range recent.Commits {
-		rest.Commits[tp] = slices.Clone(commits)
-	}
+	rest := &commitLog{Recent: log.Recent, commits: slices.Clone(log.commits)}
 	for _, write := range writes {
-		dropOwnCommits(&rest, write.group, write.from, write.until)
+		rest.markOwn(write)
 	}
 	first := now
-	for tp, commits := range recent.Commits {
-		for i, commit := range commits {
-			if kept := rest.Commits[tp]; i == len(kept) || kept[i] != commit {
-				if matters(tp.Topic) && commit.Time.Before(first) {
-					first = commit.Time
-				}
-				break
-			}
+	for i, commit := range rest.commits {
+		if commit.own && !log.commits[i].own && commit.time().Before(first) {
+			first = commit.time()
 		}
 	}
-	return !loggedActivity(&rest, matters).overdue(now, settle).After(first)
+	return !loggedActivity(rest).overdue(now, settle).After(first)
 }

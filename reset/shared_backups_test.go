@@ -1,15 +1,13 @@
 package reset
 
 import (
+	"slices"
 	"testing"
 	"time"
-
-	"github.com/kgroups/kgroups/internal/offsets"
 )
 
 func TestFalseBackupsCannotHideARunningJob(t *testing.T) {
 	now := time.Unix(1_800_000_000, 0)
-	written := &offsets.GroupPlan{Rows: []offsets.PlanRow{{Change: offsets.Change{TopicPartition: orders(1), New: offsets.At(6)}}}}
 	for name, test := range map[string]struct {
 		commits, backups []int // seconds ago
 		stopped          bool
@@ -22,14 +20,13 @@ func TestFalseBackupsCannotHideARunningJob(t *testing.T) {
 	} {
 		var writes sharedWrites
 		for _, ago := range test.backups {
-			at := now.Add(-time.Duration(ago) * time.Second)
-			writes = append(writes, sharedWrite{written, at.Add(-ownWriteMargin), at.Add(ownWriteMargin)})
+			writes = append(writes, writeOfSix(now.Add(-time.Duration(ago)*time.Second)))
 		}
-		recent := loggedAgo(now, test.commits...)
-		if got := writes.explain(recent, func(string) bool { return true }, now, testSettle); got != test.stopped {
+		log := newCommitLog(loggedAgo(now, test.commits...), everyTopic)
+		if got := writes.explain(log, now, testSettle); got != test.stopped {
 			t.Errorf("%s: stopped is %v", name, got)
 		}
-		if len(recent.Commits[orders(1)]) != len(test.commits) {
+		if slices.ContainsFunc(log.commits, func(c loggedCommit) bool { return c.own }) {
 			t.Errorf("%s: the log was changed", name)
 		}
 	}

@@ -161,6 +161,11 @@ func (b Backup) Plan(ctx context.Context) (*offsets.Plan, error) {
 	return b.withStatus(contents.Plan()), nil
 }
 
+// EachRow reads the rows without keeping them, and without their results. See file.EachPlanRow.
+func (b Backup) EachRow(ctx context.Context, visit file.RowVisitor) error {
+	return file.EachPlanRow(b.name(), b.open(ctx), visit)
+}
+
 func (b Backup) withStatus(plan *offsets.Plan) *offsets.Plan {
 	if plan.Backup = b.entry.ID; b.finished {
 		plan.Status = offsets.Finished

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -99,26 +100,49 @@ type Recent struct {
 }
 
 // ReadRecent reads a bounded tail of each partition that holds one of the groups. The result has an entry for each
-// group. It takes three round trips (Metadata, ListOffsets, Fetch), and more only if the records are unusually large.
+// group. It takes three round trips (Metadata, ListOffsets, Fetch), and more only if the records are unusually large or many.
 // It needs nothing but the names, so call it concurrently with other reads.
 func ReadRecent(ctx context.Context, client *cluster.Client, query RecentQuery) map[string]*Recent {
-	ctx, cancel := client.WithTimeout(ctx)
-	defer cancel()
-	recent := make(map[string]*Recent, len(query.Groups))
-	tails, err := findTails(ctx, client, query)
-	if err != nil {
-		for _, group := range query.Groups {
-			recent[group] = &Recent{Err: err}
+	return maps.Collect(EachRecent(ctx, client, query))
+}
+
+// EachRecent is ReadRecent for a caller that keeps only a part of each result. It reads a few partitions at a time if
+// there are very many records, and yields the groups in no particular order.
+func EachRecent(ctx context.Context, client *cluster.Client, query RecentQuery) iter.Seq2[string, *Recent] {
+	return func(yield func(string, *Recent) bool) {
+		ctx, cancel := client.WithTimeout(ctx)
+		defer cancel()
+		tails, err := findTails(ctx, client, query)
+		for i := 0; err != nil && i < len(query.Groups); i++ {
+			if !yield(query.Groups[i], &Recent{Err: err}) {
+				return
+			}
 		}
-		return recent
-	}
-	fetchTails(ctx, client, tails)
-	for _, t := range tails {
-		for _, group := range t.groups {
-			recent[group] = t.result(group)
+		for len(tails) > 0 {
+			batch := tails[:tailsAtOnce(tails)]
+			fetchTails(ctx, client, batch)
+			for i, t := range batch {
+				for _, group := range t.groups {
+					if !yield(group, t.result(group)) {
+						return
+					}
+				}
+				batch[i] = nil
+			}
+			tails = tails[len(batch):]
 		}
 	}
-	return recent
+}
+
+// tailsAtOnce is how many of the first tails have at most recentRecordsInAll records together, but at least one.
+func tailsAtOnce(tails []*tail) int {
+	records := int64(0)
+	for i, t := range tails {
+		if records += max(t.end-t.next, 0); i > 0 && records > recentRecordsInAll {
+			return i
+		}
+	}
+	return len(tails)
 }
 
 // findTails chooses the offsets to read.

@@ -143,5 +143,5 @@ func OpenFile(path string, stdin io.Reader) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Store{Store: contents, Plan: contents.Plan(), locate: contents.Locate}, nil
+	return &Store{Store: contents, Plan: contents.TakePlan(), locate: contents.Locate}, nil
 }

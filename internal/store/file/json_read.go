@@ -44,7 +44,8 @@ type document struct {
 	keys map[string]located // the top-level keys; a list has only its line
 
 	hasOffsets, hasChanges bool
-	skipChanges            bool // stop before the changes, if the rest of the plan is known by then
+	skipChanges            bool       // stop before the changes, if the rest of the plan is known by then
+	visitRow               RowVisitor // if set, it gets the changes, and they are not kept
 
 	// What is known so far, for each kind of file that this may turn out to be.
 	blockers   []offsets.Blocker

@@ -54,12 +54,16 @@ func Parse(path string, r io.Reader) (*Store, error) {
 	} else {
 		r = io.MultiReader(bytes.NewReader(head), r)
 	}
-	const jsonRowBytes, csvRowBytes = 128, 16 // for a guess at the number of rows
+	const jsonRowBytes, planRowBytes, csvRowBytes = 128, 350, 16 // for a guess at the number of rows
 	switch text := bytes.TrimSpace(head); {
 	case len(text) == 0 && whole:
 		err = fmt.Errorf("%s is empty", s.name())
 	case len(text) > 0 && looksLikeJSON(text, whole):
-		s.rows = make([]row, 0, min(size/jsonRowBytes, MaxRows))
+		rowBytes := int64(jsonRowBytes)
+		if bytes.Contains(text, []byte(`"executed"`)) {
+			rowBytes = planRowBytes
+		}
+		s.rows = make([]row, 0, min(size/rowBytes, MaxRows))
 		err = s.readJSON(text, r)
 	default:
 		s.rows = make([]row, 0, min(size/csvRowBytes, MaxRows))

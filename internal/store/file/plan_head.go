@@ -56,6 +56,18 @@ func ParsePlanHead(name string, r io.Reader) (*offsets.Plan, error) {
 	return s.newDocument(jsonstream.NewReader(s.decode(r))).readPlan(true)
 }
 
+// A RowVisitor gets the rows of a plan in the order of the file.
+type RowVisitor = func(group string, row offsets.PlanRow)
+
+// EachPlanRow reads a plan without keeping its rows. After an error, the rows that were visited must not be used.
+func EachPlanRow(name string, r io.Reader, visit RowVisitor) error {
+	s := &Store{path: name}
+	d := s.newDocument(jsonstream.NewReader(s.decode(r)))
+	d.visitRow = visit
+	_, err := d.readPlan(false)
+	return err
+}
+
 // WritePlanHead prints a plan without its rows.
 func WritePlanHead(w io.Writer, plan *offsets.Plan) error {
 	head := *plan

@@ -145,8 +145,13 @@ func (d *document) changeReader() func() error {
 			target = old
 		}
 		change := offsets.Change{TopicPartition: commit.TopicPartition, Old: old, New: target, Err: savedError(failure)}
+		planned := offsets.PlanRow{Change: change, TopicID: commit.TopicID, Notes: savedNotes(notes), Translation: offsets.ParseTranslation(translation.Str)}
+		if d.visitRow != nil {
+			d.visitRow(key.group.Str, planned)
+			return nil
+		}
 		group := d.groupPlan(key.group.Str)
-		d.blocks.add(group, offsets.PlanRow{Change: change, TopicID: commit.TopicID, Notes: savedNotes(notes), Translation: offsets.ParseTranslation(translation.Str)})
+		d.blocks.add(group, planned)
 		if target.Committed() {
 			commit.Position = target
 		} else {

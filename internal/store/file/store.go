@@ -63,6 +63,12 @@ func (s *Store) Locate(group string, tp offsets.TopicPartition) string {
 // Plan returns the plan that the file holds, or nil for the other formats.
 func (s *Store) Plan() *offsets.Plan { return s.plan }
 
+// TakePlan is Plan, but the store forgets the plan, so that the caller can free its rows.
+func (s *Store) TakePlan() (plan *offsets.Plan) {
+	plan, s.plan = s.plan, nil
+	return plan
+}
+
 // Address implements offsets.Store.
 func (s *Store) Address() string { return s.path }
 
