@@ -70,14 +70,20 @@ func run(t kafkatest.T, s settings) error {
 
 	runner := newRunner(t, fixtures, s)
 	printMachine(os.Stdout)
+	report := printResult
+	if s.scale {
+		report = printScale
+	}
 	var results []scenarioResult
 	for i, scenario := range chosen {
 		progress("%s", scenario.name)
 		results = append(results, runner.runScenario(scenario))
-		printResult(os.Stdout, results[i])
+		report(os.Stdout, results[i])
 		fixtures.closeUnused(chosen[i+1:])
 	}
-	printTargets(os.Stdout, results)
+	if !s.scale {
+		printTargets(os.Stdout, results)
+	}
 	if slices.ContainsFunc(results, scenarioResult.kgroupsFailed) {
 		return errors.New("kgroups failed, or printed a wrong result")
 	}

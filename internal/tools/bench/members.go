@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -15,7 +16,7 @@ import (
 	"github.com/kgroups/kgroups/internal/testing/kafkatest"
 )
 
-// Members join with raw requests and a long session timeout, and then send no heartbeats. Heartheartbeats from ten thousand
+// Members join with raw requests and a long session timeout, and then send no heartbeats. Heartbeats from ten thousand
 // clients would use the CPU that we are measuring.
 const memberSession = 12 * time.Hour
 
@@ -23,19 +24,22 @@ const memberSession = 12 * time.Hour
 func (w workload) joinClassic(t kafkatest.T, client *kafkatest.Client, members int) {
 	eachGroup(t, client, w.groups, members, func(ctx context.Context, group int, clients []*kgo.Client) error {
 		joining, ctx := errgroup.WithContext(ctx)
-		for _, member := range clients {
-			joining.Go(func() error { return w.joinOneClassic(ctx, member, group, members) })
+		for i, member := range clients {
+			joining.Go(func() error { return w.joinOneClassic(ctx, member, group, i, members) })
 		}
 		return joining.Wait()
 	})
 }
 
-func (w workload) joinOneClassic(ctx context.Context, client *kgo.Client, group, members int) error {
+func (w workload) joinOneClassic(ctx context.Context, client *kgo.Client, group, member, members int) error {
 	subscription := kmsg.ConsumerMemberMetadata{Topics: []string{w.topicOf(group)}}
 	session := int32(memberSession.Milliseconds())
 	join := kmsg.JoinGroupRequest{
 		Group: groupName(group), SessionTimeoutMillis: session, RebalanceTimeoutMillis: session, ProtocolType: "consumer",
 		Protocols: []kmsg.JoinGroupRequestProtocol{{Name: "range", Metadata: subscription.AppendTo(nil)}},
+	}
+	if w.static {
+		join.InstanceID = new(fmt.Sprint("instance-", member))
 	}
 	for {
 		joined, err := join.RequestWith(ctx, client)

@@ -18,6 +18,7 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/kgroups/kgroups/completions"
 	"github.com/kgroups/kgroups/internal/testing/kafkatest"
 )
 
@@ -133,6 +134,9 @@ func (rn *runner) runScenario(s scenario) scenarioResult {
 func (rn *runner) prepare(s scenario, c candidate) *result {
 	entry := &result{candidate: c, home: rn.t.TempDir()}
 	entry.env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + entry.home, "TERM=xterm-256color", "LANG=C.UTF-8"}
+	if c.typed != "" {
+		entry.env = append(entry.env, completions.LineVariable+"="+os.Expand(c.typed, rn.fixtures.lookUp))
+	}
 	for word := range strings.FieldsSeq(c.command) {
 		word = os.Expand(word, func(name string) string {
 			if name == "rows" {

@@ -1,93 +1,132 @@
 package main
 
 import (
-	"fmt"
-	"maps"
+	"os"
+	"slices"
 	"strings"
-	"time"
 
-	"github.com/twmb/franz-go/pkg/kfake"
-
-	"github.com/kgroups/kgroups/internal/testing/kafkatest"
+	"github.com/kgroups/kgroups/completions"
 )
 
-// scaleInputs are much larger than the standard workload, each in one dimension.
-var scaleInputs = []struct {
-	fixture, title string
-	workload
-}{
-	{"groups", "20,000 groups and 1,000,000 rows", workload{topics: 40, partitions: 50, groups: 20_000, commits: 1}},
-	{"members", "One group with 500 members and 10,000 partitions", workload{topics: 1, partitions: 10_000, groups: 1, commits: 1}},
-	{"topics", "5,000 topics (kfake)", workload{topics: 5000, partitions: 4, groups: 5000, commits: 1}},
-	{"brokers", "30 brokers (kfake)", workload{topics: 40, partitions: 50, groups: 2000, commits: 1}},
-	{"latency", "2,000 groups, 100 ms away", workload{topics: 40, partitions: 50, groups: 2000, commits: 1}},
+// The formats of the report. "terminal" is the table on a terminal, and "table" is the table in a pipe.
+func everyFormat() []string { return []string{"json", "jsonl", "csv", "table", "terminal", "markdown"} }
+
+// scaleCommand is one row of the report. In its line, ${name} is a variable of the shape's fixture.
+type scaleCommand struct {
+	line    string
+	formats []string // nil for every format
+	offer   string   // for a completion, the start of a word that it must offer
 }
 
-func scaleFixtures() map[string]func(kafkatest.T) variables {
-	builders := map[string]func(kafkatest.T) variables{}
-	for _, input := range scaleInputs {
-		builders[input.fixture] = func(t kafkatest.T) variables {
-			fixture := variables{"snapshot": input.writeSnapshot(t)}
-			switch input.fixture {
-			case "topics":
-				fixture["near"] = startFake(t, input.workload, 3)
-			case "brokers":
-				fixture["near"] = startFake(t, input.workload, 30)
-			default:
-				cluster, addresses := startKafka(t, input.workload, kafkatest.Options{})
-				maps.Copy(fixture, addresses)
-				maps.Copy(fixture, copyLog(t, cluster))
-				if input.fixture == "members" {
-					input.joinClassic(t, cluster.Client, 500)
-				}
-				if input.fixture == "latency" {
-					cluster.Proxy.SetLatency(100 * time.Millisecond)
-					fixture["near"] = fixture["far"]
-				}
-			}
-			return fixture
-		}
+// once is for a command with one format, or one that prints the same as another command.
+func once(line string) scaleCommand { return scaleCommand{line: line, formats: []string{"json"}} }
+
+func completion(line, offer string) scaleCommand {
+	return scaleCommand{line: line + " " + offer, formats: []string{""}, offer: offer}
+}
+
+// groupCommands run on every cluster with groups.
+func groupCommands() []scaleCommand {
+	return []scaleCommand{
+		{line: "list"},
+		once("list --match 0$ --exclude 00$ --topic topic-00000"),
+		{line: "describe group-00000"},
+		{line: "describe --all-groups"},
+		{line: "describe --all-groups", formats: []string{"prometheus"}},
+		once("describe --match [0-4]$ --exclude 11"),
+		{line: "describe --all-groups --members"},
+		{line: "describe --all-groups --by topic"},
+		once("describe --all-groups --by group --sort lag"),
+		once("describe --all-groups --by member"),
+		{line: "describe --all-groups --time-lag --explain"},
+		{line: "check --all-groups --max-lag 9999999"},
+		once("check --all-groups --fail-on critical"),
+		{line: "watch --all-groups --count 1"},
+		{line: "peek group-00000"},
+		once("peek --topic topic-00000 --at 2h"),
+		once("peek --topic topic-00000 --key key-99"),
+		{line: "export --all-groups"},
+		once("export --all-groups --file new.json.gz"),
+		once("export --all-groups --portable"),
+		once("export --all-groups --store ${gzip}"),
+		once("export --all-groups --store ${saved}"),
+		once("describe --all-groups --store spark:${spark}"),
+		{line: "diff ${snapshot} kafka: --all-groups"},
+		once("diff kafka: context:other --all-groups --config ${config}"),
+		{line: "reset --all-groups --all-topics --to-earliest"},
+		once("reset --all-groups --all-topics --by-duration 2h --rewind-only --by group"),
+		once("reset --all-groups --from ${snapshot}"),
+		once("reset --all-groups --from context:other --config ${config}"),
+		once("reset --all-groups --from mm2:" + mirrorAlias),
+		{line: "delete --all-groups"},
+		completion("describe", "group-"),
+		completion("peek --topic", "topic-"),
+		completion("describe --config ${config} --context", "context-"),
 	}
-	return builders
 }
 
-// startFake seeds a kfake cluster in this process, and returns its address.
-func startFake(t kafkatest.T, w workload, brokers int) string {
-	fake, err := kfake.NewCluster(kfake.NumBrokers(brokers))
-	must(t, err)
-	t.Cleanup(fake.Close)
-	w.seed(t, kafkatest.Connect(t, fake.ListenAddrs()...))
-	return fake.ListenAddrs()[0]
+// logCommands need the offsets log, which kfake does not have.
+func logCommands() []scaleCommand {
+	return []scaleCommand{
+		{line: "decode"},
+		{line: "history group-00000"},
+		{line: "locate --all-groups"},
+		{line: "dump ${log}"},
+		once("export --all-groups --store log:"),
+		once("list --idle-for 1s"),
+		once("delete --all-groups --idle-for 1s"),
+	}
 }
 
-// scaleScenarios run every command once in every format, on each input.
+func memberCommands() []scaleCommand {
+	return []scaleCommand{{line: "remove-members group-00000 --all"}, completion("remove-members group-00000 --instance-id", "instance-")}
+}
+
+func recordCommands() []scaleCommand {
+	return []scaleCommand{
+		once("peek --topic events --key key-9999999"),
+		{line: "peek --topic events --count 25000"},
+		{line: "peek --topic large"},
+		{line: "history group-00000 --store log:${log}"},
+		{line: "history group-00000 --store log:${log} --all-commits"},
+	}
+}
+
+// scaleScenarios run each command once in each of its formats, on each shape.
 func scaleScenarios() []scenario {
 	var scenarios []scenario
-	for _, input := range scaleInputs {
-		commands := []string{
-			"list", "describe group-00000", "describe --all-groups", "describe --all-groups --members", "describe --all-groups --by topic",
-			"describe --all-groups --time-lag --explain", "check --all-groups --max-lag 9999999", "watch --all-groups --count 1", "peek group-00000",
-			"export --all-groups", "diff SNAPSHOT kafka: --all-groups", "reset --all-groups --all-topics --to-earliest",
-			"reset --all-groups --from SNAPSHOT", "delete --all-groups", "export --all-groups --portable",
-		}
-		if !strings.Contains(input.title, "kfake") { // It has no offsets log.
-			commands = append(commands, "decode", "history group-00000", "locate --all-groups", "export --all-groups --store log:", "dump LOG")
-		}
-		s := scenario{name: input.fixture, title: input.title, single: true}
-		for _, command := range commands {
-			line := strings.NewReplacer("SNAPSHOT", "${"+input.fixture+".snapshot}", "LOG", "${"+input.fixture+".log}").Replace(command)
-			for _, format := range []string{"table", "terminal", "json", "jsonl", "csv", "markdown"} {
-				if strings.HasSuffix(command, "--portable") && format != "json" { // A portable snapshot has only this format.
-					continue
-				}
-				s.candidates = append(s.candidates, candidate{
-					name:     fmt.Sprintf("kgroups %s, %s", command, format),
-					command:  fmt.Sprintf("kgroups %s -b ${%s.near} -o %s", line, input.fixture, strings.Replace(format, "terminal", "table", 1)),
-					terminal: format == "terminal",
-				})
+	for _, shape := range scaleShapes() {
+		s := scenario{name: shape.name, title: shape.title, single: true}
+		for _, command := range shape.commands {
+			formats := command.formats
+			if formats == nil && shape.jsonOnly {
+				formats = []string{"json"}
+			} else if formats == nil {
+				formats = everyFormat()
+			}
+			for _, format := range formats {
+				s.candidates = append(s.candidates, command.candidate(shape.name, format))
 			}
 		}
 		scenarios = append(scenarios, s)
 	}
 	return scenarios
+}
+
+func (c scaleCommand) candidate(fixture, format string) candidate {
+	qualify := func(name string) string { return "${" + fixture + "." + name + "}" }
+	program, line := "KGROUPS_BOOTSTRAP_SERVER="+qualify("near")+" kgroups ", os.Expand(c.line, qualify)
+	run := candidate{name: os.Expand(c.line, strings.ToUpper), format: format, terminal: format == "terminal"}
+	if c.offer != "" {
+		// The long timeout shows how long a slow completion takes, where a shell would show nothing.
+		run.command = completions.TimeoutVariable + "=1m " + program + completions.RequestCommand + " fish"
+		run.name, run.typed = "kgroups "+run.name+"<Tab>", "kgroups "+line
+		run.row, run.want = "^"+c.offer, summary{rows: 1, atLeast: true}
+		return run
+	}
+	if run.name = "kgroups " + run.name; !slices.Contains(everyFormat(), format) {
+		run.name += " -o " + format
+	}
+	run.command = program + line + " -o " + strings.Replace(format, "terminal", "table", 1)
+	return run
 }

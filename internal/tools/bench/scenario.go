@@ -36,7 +36,9 @@ type candidate struct {
 	exitCode int
 	slow     bool // runs once, and not under --quick
 	terminal bool
-	repeated bool // keeps the broker addresses that kgroups saved in its previous run
+	format   string // its column in the report of --scale
+	typed    string // a command line to complete; it may have variables
+	repeated bool   // keeps the broker addresses that kgroups saved in its previous run
 }
 
 func (c candidate) isKgroups() bool { return strings.HasPrefix(c.name, "kgroups") }

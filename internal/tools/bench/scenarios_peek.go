@@ -16,17 +16,21 @@ const (
 	searchedPartitions = 4
 )
 
-// startSearched fills a topic with records of different keys, in batches of a Java producer's default size.
-func startSearched(t kafkatest.T) variables {
-	cluster := kafkatest.Start(t, kafkatest.Options{FullSpeed: true})
+// produceSearched fills a topic with records of different keys, in batches of a Java producer's default size.
+func produceSearched(t kafkatest.T, cluster *kafkatest.Client, records int) {
 	cluster.CreateTopics(t, searchedPartitions, "events")
 	producer := cluster.NewKafka(t, kgo.DisableIdempotentWrite(), kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.ProducerBatchMaxBytes(16<<10))
 	var promise kgo.FirstErrPromise
-	for i := range searchedRecords {
+	for i := range records {
 		record := &kgo.Record{Topic: "events", Partition: int32(i % searchedPartitions), Key: fmt.Append(nil, "key-", i), Value: fmt.Appendf(nil, "%0100d", i)}
 		producer.Produce(t.Context(), record, promise.Promise())
 	}
 	must(t, errors.Join(producer.Flush(t.Context()), promise.Err()))
+}
+
+func startSearched(t kafkatest.T) variables {
+	cluster := kafkatest.Start(t, kafkatest.Options{FullSpeed: true})
+	produceSearched(t, cluster.Client, searchedRecords)
 
 	// A candidate is one process, so the pipe needs a script.
 	script := filepath.Join(t.TempDir(), "search.sh")

@@ -21,6 +21,9 @@ type workload struct {
 	topics, partitions, groups int
 	commits                    int // how often each group has committed
 	recordBytes                int
+
+	firstRecord time.Time // if set, the records have different keys, and are a millisecond apart from this time on
+	static      bool      // its classic members have instance ids
 }
 
 const (
@@ -107,8 +110,11 @@ func (w workload) produce(t kafkatest.T, client *kafkatest.Client, topics []stri
 	var promise kgo.FirstErrPromise
 	for _, topic := range topics {
 		for partition := range int32(w.partitions) {
-			for range recordsPerPartition {
+			for i := range recordsPerPartition {
 				record := &kgo.Record{Topic: topic, Partition: partition, Value: value, Timestamp: written}
+				if !w.firstRecord.IsZero() {
+					record.Key, record.Timestamp = fmt.Append(nil, "key-", i), w.firstRecord.Add(time.Duration(i)*time.Millisecond)
+				}
 				producer.Produce(t.Context(), record, promise.Promise())
 			}
 		}
