@@ -2,6 +2,7 @@ package format
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -44,9 +45,16 @@ func appendCSVRow[R any](dst []byte, columns []Column[R], row *R, out *Output) [
 			dst = append(dst, ',')
 		}
 		value, start := columns[i].Value(row), len(dst)
-		dst = value.appendBare(dst)
-		if value.class >= classText && len(dst) > start {
-			dst = escapeCSVCell(dst, start, out)
+		switch value.class {
+		case classNull:
+		case classInt:
+			dst = strconv.AppendInt(dst, value.num, 10)
+		case classSafe:
+			dst = append(dst, value.text()...)
+		default:
+			if dst = value.appendBare(dst); value.class >= classText && len(dst) > start {
+				dst = escapeCSVCell(dst, start, out)
+			}
 		}
 	}
 	if len(dst) == lineStart {

@@ -142,6 +142,10 @@ func (v Value) AppendJSON(dst []byte) []byte {
 		return strconv.AppendInt(dst, v.num, 10)
 	case classText:
 		return AppendJSONString(dst, v.text())
+	case classSafe:
+		return append(append(append(dst, '"'), v.text()...), '"')
+	case classRaw:
+		return append(dst, v.text()...)
 	case classSeconds, classMillis:
 		return append(v.appendBare(append(dst, '"')), '"')
 	case classStrings:

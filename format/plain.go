@@ -13,7 +13,7 @@ func appendCell(dst []byte, v Value) ([]byte, int) {
 	switch {
 	case v.class == classInt:
 		dst = strconv.AppendInt(dst, v.num, 10)
-	case v.class == classText && v.num > 0 && printableASCII(v.text()) && !hasSpaceAtAnEnd(v.text()):
+	case v.class == classSafe, v.class == classText && v.num > 0 && printableASCII(v.text()) && !hasSpaceAtAnEnd(v.text()):
 		dst = append(dst, v.text()...)
 	case v.blank():
 		return append(dst, '-'), 1

@@ -31,6 +31,7 @@ const (
 	classSeconds
 	classMillis
 	classText
+	classSafe
 	classStrings
 	classRaw
 	classNested
@@ -80,6 +81,14 @@ func Text(text string) Value {
 
 // Bytes is [Text] for bytes, which it does not copy.
 func Bytes(text []byte) Value { return Text(view(text)) }
+
+// Safe is text of our own that no format needs to escape or quote, such as a formatted time. It must start with a
+// letter or a digit, and have only letters, digits and the characters - : and . after that.
+func Safe(text []byte) Value {
+	v := Bytes(text)
+	v.class = classSafe
+	return v
+}
 
 // TextOrNull is null for empty text.
 func TextOrNull(text string) Value { return NullUnless(text != "", Text(text)) }
@@ -151,7 +160,7 @@ func (v Value) appendBare(dst []byte) []byte {
 		return strconv.AppendBool(dst, v.num != 0)
 	case classSeconds, classMillis:
 		return appendTime(dst, v.num, v.class == classMillis)
-	case classText, classRaw:
+	case classText, classSafe, classRaw:
 		return append(dst, v.text()...)
 	case classStrings:
 		for i, item := range v.strings() {

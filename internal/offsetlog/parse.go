@@ -3,7 +3,6 @@ package offsetlog
 import (
 	"errors"
 	"iter"
-	"slices"
 	"unsafe"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -95,14 +94,9 @@ func (p *parser) absent(s *spec) {
 }
 
 func (p *parser) add(s *spec, kind Kind, number int64, text string) {
-	// The field is filled in place, because appending a copy makes decode about 5% slower.
-	at := len(p.out)
-	if at == cap(p.out) {
-		p.out = slices.Grow(p.out, 1)
-	}
-	p.out = p.out[:at+1]
-	f := &p.out[at]
-	f.Name, f.Text, f.Int, f.Span, f.Kind = s.name, text, number, 0, kind
+	p.out = append(p.out, Field{})
+	f := &p.out[len(p.out)-1]
+	f.Name, f.Text, f.Int, f.Kind = s.name, text, number, kind
 }
 
 func (p *parser) value(s *spec) {

@@ -76,12 +76,7 @@ func recordColumns(kind format.Kind) []recordColumn {
 	columns := []recordColumn{
 		{Header: "LOG", Key: "log_partition", Identifier: true, Drop: 2, Value: func(r *recordRow) format.Value { return format.IntOrNull(r.LogPartition) }},
 		{Header: "LOG-OFFSET", Key: "log_offset", Identifier: true, Drop: 2, Value: func(r *recordRow) format.Value { return format.Int(r.LogOffset) }},
-		{Header: "TIME", Key: "timestamp", Value: func(r *recordRow) format.Value {
-			if nested {
-				return format.RawJSON(r.timeJSON(r.Timestamp))
-			}
-			return r.timeCell(r.Timestamp)
-		}},
+		{Header: "TIME", Key: "timestamp", Value: func(r *recordRow) format.Value { return r.timeCell(r.Timestamp) }},
 		{Header: "TYPE", Key: "type", Shrink: true, Value: func(r *recordRow) format.Value { return format.Text(r.Type) }},
 		{Header: "KEY-TYPE", Key: "key_type", Wide: true, Value: func(r *recordRow) format.Value { return format.IntOrNull(r.KeyType) }},
 		{Header: "VERSION", Key: "value_version", Wide: true, Value: func(r *recordRow) format.Value { return format.IntOrNull(r.ValueVersion) }},
@@ -134,7 +129,7 @@ func (r *recordRow) unless(shownElsewhere bool, value func(*recordRow) format.Va
 
 func (r *recordRow) timeCell(millis int64) format.Value {
 	if quoted := r.timeJSON(millis); quoted != nil {
-		return format.Bytes(quoted[1 : len(quoted)-1])
+		return format.Safe(quoted[1 : len(quoted)-1])
 	}
 	return format.Null()
 }
