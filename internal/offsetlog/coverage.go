@@ -93,6 +93,7 @@ func (c *coverage) addHole(offset, time int64) {
 // finish records a hole just before the end of the log.
 func (c *coverage) finish(end int64) {
 	c.enterFile("")
+	c.keys = nil
 	if end = max(end, c.batchEnd); end > c.next {
 		if c.lastHole, c.cleanedTo, c.completeSince = end, end, -1; !c.afterAsOf {
 			c.lastHoleBeforeAsOf = end

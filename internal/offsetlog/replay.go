@@ -24,21 +24,26 @@ func (l *Log) Replay(ctx context.Context, groups offsets.GroupSelector, asOf tim
 	if !asOf.IsZero() {
 		limit = asOf.UnixMilli()
 	}
-	states := make([]*partitionState, len(l.partitions))
-	err := l.eachPartition(ctx, func(ctx context.Context, i int, p *partition) (err error) {
-		if states[i], err = l.replayPartition(ctx, p, groups, limit); err != nil {
+	results := make([]*partitionResult, len(l.partitions))
+	err := l.eachPartition(ctx, func(ctx context.Context, i int, p *partition) error {
+		state, err := l.replayPartition(ctx, p, groups, limit)
+		if err != nil {
 			return err
 		}
-		return l.recheckCompaction(ctx, p, groups, states[i])
+		if err := l.recheckCompaction(ctx, p, groups, state); err != nil {
+			return err
+		}
+		results[i] = state.finish()
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	found := func(group string) bool {
-		return slices.ContainsFunc(states, func(s *partitionState) bool { return s.groups[group] != nil })
+		return slices.ContainsFunc(results, func(r *partitionResult) bool { return r.names[group] })
 	}
 	gap := l.missing.gap(groups, found)
-	replayed := mergePartitions(states, groups)
+	replayed := mergePartitions(results, groups)
 	if gap != nil {
 		replayed.Gaps = append(replayed.Gaps, gap)
 	}
@@ -254,7 +259,17 @@ func (s *partitionState) result(g *groupState, pending []change) (ReplayedGroup,
 	return result, g.kind != "" || len(result.Commits)+len(result.Pending) > 0
 }
 
-func (s *partitionState) results() (groups []ReplayedGroup) {
+// partitionResult is what a replay keeps of a partition, so that the state and the fetched records can be freed.
+type partitionResult struct {
+	partition  *partition
+	groups     []ReplayedGroup // those that existed at the time
+	names      map[string]bool // of every group that has a record
+	readErrors []error
+	coverage   coverage
+}
+
+func (s *partitionState) finish() *partitionResult {
+	result := &partitionResult{partition: s.partition, names: make(map[string]bool, len(s.groups)), readErrors: s.readErrors, coverage: s.coverage}
 	pending := map[string][]change{}
 	for _, c := range s.pending() {
 		if c.time <= s.asOf {
@@ -262,11 +277,12 @@ func (s *partitionState) results() (groups []ReplayedGroup) {
 		}
 	}
 	for name, g := range s.groups {
+		result.names[name] = true
 		if group, exists := s.result(g, pending[name]); exists {
-			groups = append(groups, group)
+			result.groups = append(result.groups, group)
 		}
 	}
-	return groups
+	return result
 }
 
 func timeOf(millis int64) time.Time {

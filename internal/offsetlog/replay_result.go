@@ -49,11 +49,11 @@ type ReplayedGroup struct {
 	TopicsWithoutID []string
 }
 
-func mergePartitions(states []*partitionState, selector offsets.GroupSelector) *Replayed {
+func mergePartitions(partitions []*partitionResult, selector offsets.GroupSelector) *Replayed {
 	replayed, partitionCounts := &Replayed{}, map[string]int{}
-	for _, s := range relevant(states, selector) {
+	for _, s := range relevant(partitions, selector) {
 		replayed.add(s)
-		for name := range s.groups {
+		for name := range s.names {
 			partitionCounts[name]++
 		}
 	}
@@ -69,8 +69,8 @@ func mergePartitions(states []*partitionState, selector offsets.GroupSelector) *
 	return replayed
 }
 
-func (r *Replayed) add(s *partitionState) {
-	r.Groups, r.Gaps = append(r.Groups, s.results()...), append(r.Gaps, s.readErrors...)
+func (r *Replayed) add(s *partitionResult) {
+	r.Groups, r.Gaps = append(r.Groups, s.groups...), append(r.Gaps, s.readErrors...)
 	if last := timeOf(s.coverage.lastTime); !last.IsZero() {
 		if r.LastRecord = later(r.LastRecord, last); r.EarliestEnd.IsZero() || last.Before(r.EarliestEnd) {
 			r.EarliestEnd = last
@@ -98,16 +98,16 @@ var errSeveralPartitions = errors.New("the group is in more than one partition o
 
 // relevant leaves out the other partitions when every named group has been found, so that damage in them does not make
 // the result partial.
-func relevant(states []*partitionState, selector offsets.GroupSelector) []*partitionState {
+func relevant(partitions []*partitionResult, selector offsets.GroupSelector) []*partitionResult {
 	for _, name := range selector.Names {
-		if !slices.ContainsFunc(states, func(s *partitionState) bool { return s.groups[name] != nil }) {
-			return states
+		if !slices.ContainsFunc(partitions, func(s *partitionResult) bool { return s.names[name] }) {
+			return partitions
 		}
 	}
 	if selector.NeedsListing() {
-		return states
+		return partitions
 	}
-	return slices.DeleteFunc(states, func(s *partitionState) bool { return len(s.groups) == 0 })
+	return slices.DeleteFunc(partitions, func(s *partitionResult) bool { return len(s.names) == 0 })
 }
 
 // PendingNote says that commits were left out because their transactions are open.
