@@ -50,8 +50,8 @@ type Member struct{ ID, InstanceID, ClientID, Host string }
 type History struct {
 	Group        string
 	LogPartition int32
-	Events       []Event
-	Found        bool // the log has some record of the group
+	Events       []*Event // pointers, because a growing list of such large values takes several times their memory
+	Found        bool     // the log has some record of the group
 	LastCommit   time.Time
 	Pending      int // commits in open transactions
 
@@ -139,7 +139,7 @@ func (s Source) Histories(ctx context.Context, query HistoryQuery) ([]*History, 
 		h.Notes, h.Restore = l.Notes, s.restorePoint(h, query)
 		if len(query.Kinds) > 0 {
 			h.MayHideSkips = slices.Contains(query.Kinds, SkipEvent) && !slices.Contains(query.Kinds, CommitEvent) && slices.ContainsFunc(h.Events, mayBeSkip)
-			h.Events = slices.DeleteFunc(h.Events, func(e Event) bool { return !slices.Contains(query.Kinds, e.Kind) })
+			h.Events = slices.DeleteFunc(h.Events, func(e *Event) bool { return !slices.Contains(query.Kinds, e.Kind) })
 		}
 		histories[n] = h
 	}
@@ -147,7 +147,7 @@ func (s Source) Histories(ctx context.Context, query HistoryQuery) ([]*History, 
 }
 
 // mayBeSkip is true for a commit without members. In the log, that of a tool looks like that of a job which assigns its own partitions.
-func mayBeSkip(e Event) bool {
+func mayBeSkip(e *Event) bool {
 	return e.Kind == CommitEvent && e.Members <= 0 && !e.Transactional && (e.Commits > 1 || e.From >= 0) && e.To > e.From
 }
 

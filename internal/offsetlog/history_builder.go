@@ -61,7 +61,7 @@ func (h *historyBuilder) add(event Event) {
 	if !h.query.Contains(event.Time) || event.Topic != "" && !h.query.Partitions.Includes(event.TopicPartition) {
 		return
 	}
-	if h.Events = append(h.Events, event); event.Kind != CommitEvent || event.Err != nil || event.Write != nil {
+	if h.Events = append(h.Events, new(event)); event.Kind != CommitEvent || event.Err != nil || event.Write != nil {
 		h.firstMergeable = len(h.Events)
 	}
 }
@@ -91,7 +91,7 @@ func (h *historyBuilder) apply(c *change) {
 	at.offset, at.logOffset = event.To, c.logOffset
 
 	if event.Kind == CommitEvent && c.err == nil && event.Write == nil && at.mergeInto >= h.firstMergeable && !h.query.AllCommits && h.query.Contains(c.time) {
-		run := &h.Events[at.mergeInto]
+		run := h.Events[at.mergeInto]
 		run.Until, run.To, run.Metadata, run.Transactional = event.Time, event.To, event.Metadata, event.Transactional
 		run.Commits++
 		return

@@ -13,7 +13,7 @@ func TestWhichCommitsMayBeSkips(t *testing.T) {
 		"the same offset again":          {Event{Members: 0, Commits: 1, From: 9, To: 9}, false},
 		"a member's commit":              {Event{Members: 1, Commits: 1, From: 5, To: 9}, false},
 	} {
-		if test.event.Kind = CommitEvent; mayBeSkip(test.event) != test.want {
+		if test.event.Kind = CommitEvent; mayBeSkip(&test.event) != test.want {
 			t.Errorf("%s: want %v", name, test.want)
 		}
 	}

@@ -95,7 +95,7 @@ func (b *recentBuilder) finish(everything bool) *Recent {
 		case b.firstClassic < 0 || event.LogOffset < b.firstClassic:
 			event.Members = -1
 		}
-		b.Rebalances = append(b.Rebalances, event)
+		b.Rebalances = append(b.Rebalances, *event)
 	}
 	if b.EmptySince.IsZero() && len(b.members.members) == 0 {
 		b.EmptySince = lastLeft

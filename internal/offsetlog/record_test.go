@@ -165,7 +165,7 @@ func TestWhichCommitsAreSkips(t *testing.T) {
 		for i := range int64(20) {
 			h.apply(&change{Commit: Commit{Position: offsets.At(i)}, logOffset: i})
 		}
-		if got := len(slices.DeleteFunc(h.Events, func(e Event) bool { return e.Kind != SkipEvent })); got != test.want {
+		if got := len(slices.DeleteFunc(h.Events, func(e *Event) bool { return e.Kind != SkipEvent })); got != test.want {
 			t.Errorf("%s: %d skips, want %d", name, got, test.want)
 		}
 	}

@@ -22,7 +22,7 @@ const (
 
 // foldRebalances replaces each run of rebalances with one row. The commits
 // during the run follow that row, merged into one row for each partition.
-func foldRebalances(events []offsetlog.Event) (rows []event) {
+func foldRebalances(events []*offsetlog.Event) (rows []event) {
 	for len(events) > 0 {
 		run, length := findRun(events)
 		if len(run) < minRun {
@@ -38,9 +38,8 @@ func foldRebalances(events []offsetlog.Event) (rows []event) {
 }
 
 // findRun returns the rebalances of the run at the start of the events, and how many events it covers, at least one.
-func findRun(events []offsetlog.Event) (run []*offsetlog.Event, length int) {
-	for i := range events {
-		e := &events[i]
+func findRun(events []*offsetlog.Event) (run []*offsetlog.Event, length int) {
+	for i, e := range events {
 		plainCommit := e.Kind == offsetlog.CommitEvent && e.Err == nil && e.Write == nil
 		if e.Kind == offsetlog.RebalanceEvent && (i == 0 || e.Time-run[len(run)-1].Time <= maxRunPause.Milliseconds()) {
 			run, length = append(run, e), i+1
@@ -51,13 +50,14 @@ func findRun(events []offsetlog.Event) (run []*offsetlog.Event, length int) {
 	return run, max(length, 1)
 }
 
-func mergeCommits(events []offsetlog.Event) (rows []event) {
+func mergeCommits(events []*offsetlog.Event) (rows []event) {
 	merged := map[offsets.TopicPartition]*offsetlog.Event{}
 	for _, e := range events {
 		switch first := merged[e.TopicPartition]; {
 		case e.Kind != offsetlog.CommitEvent:
 		case first == nil:
-			merged[e.TopicPartition], rows = &e, append(rows, event{Event: &e})
+			first = new(*e)
+			merged[e.TopicPartition], rows = first, append(rows, event{Event: first})
 		default:
 			first.Until, first.To, first.Metadata, first.Transactional = e.Until, e.To, e.Metadata, e.Transactional
 			first.Commits += e.Commits

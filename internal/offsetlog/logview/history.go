@@ -54,10 +54,10 @@ func allRows(histories []*offsetlog.History, fold bool) []event {
 	return events
 }
 
-func rowsOf(events []offsetlog.Event) []event {
+func rowsOf(events []*offsetlog.Event) []event {
 	rows := make([]event, len(events))
 	for i := range events {
-		rows[i].Event = &events[i]
+		rows[i].Event = events[i]
 	}
 	return rows
 }

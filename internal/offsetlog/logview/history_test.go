@@ -14,7 +14,7 @@ import (
 func TestTheCommitCountOfAHistoryFitsIn80Columns(t *testing.T) {
 	commits := offsetlog.Event{Kind: offsetlog.CommitEvent, Time: 891, Until: 83_280_891, Commits: 12, From: 1500, To: 1575, Members: 1}
 	commits.Topic = "orders"
-	history := &offsetlog.History{Events: []offsetlog.Event{{Kind: offsetlog.RebalanceEvent, From: -1, To: -1}, commits}}
+	history := &offsetlog.History{Events: []*offsetlog.Event{{Kind: offsetlog.RebalanceEvent, From: -1, To: -1}, &commits}}
 	for width, wantTime := range map[int]string{80: "T00:00:00Z", 120: "T00:00:00.891Z"} {
 		var text strings.Builder
 		err := PrintHistory(format.Output{W: &text, Kind: format.Table, Terminal: true, Width: width}, []*offsetlog.History{history}, true, time.Time{})
@@ -28,7 +28,7 @@ func TestARunOfRebalancesIsOneRow(t *testing.T) {
 	var history offsetlog.History
 	add := func(second int64, e offsetlog.Event) {
 		e.Time, e.Until = second*1000, second*1000
-		history.Events = append(history.Events, e)
+		history.Events = append(history.Events, &e)
 	}
 	for i := range int64(5) {
 		member := offsetlog.Member{ID: fmt.Sprint(i), InstanceID: "worker-1", ClientID: "app", Host: fmt.Sprint("/10.0.0.", i)}
