@@ -166,6 +166,7 @@ func (c *capture) prepare(salt *[16]byte, back int64) *Read {
 	h, last := hasher{salt: salt}, c.windows[len(c.windows)-1].Offset
 	unread, latest := 0, int64(math.MinInt64)
 	c.From, c.stopped, c.lookFurtherBack = max(c.windows[0].Offset-back, c.start), false, false
+	c.records = make([]offsets.Fingerprint, 0, max(last-c.From, 0)+unreadNeighbours+1)
 	c.Visit = func(record *segment.Record, _ bool) bool {
 		c.records = append(c.records, h.fingerprint(record))
 		if record.Offset < last {
@@ -201,7 +202,7 @@ func (c *capture) finish(counts map[uint64]int32) {
 		w.NewestRead, kept = newest, kept+len(w.Records)
 	}
 	// Copies free the records between the windows. But windows that overlap take less memory if they share.
-	for i := 0; kept < len(c.records) && i < len(c.windows); i++ {
+	for i := 0; kept < cap(c.records) && i < len(c.windows); i++ {
 		c.windows[i].Records = slices.Clone(c.windows[i].Records)
 	}
 	c.records, c.Visit = nil, nil
