@@ -63,6 +63,7 @@ func (x *executor) execute(ctx context.Context) error {
 	}
 	defer unlock()
 
+	x.dropUnneededCommits()
 	x.plan.Executed, x.plan.Status = true, offsets.Unfinished
 	if !x.job.NoBackup {
 		if err := x.job.Backups.save(ctx, x.plan); err != nil {
@@ -85,6 +86,19 @@ func (x *executor) execute(ctx context.Context) error {
 	}
 	return x.write(context.WithoutCancel(ctx))
 }
+
+// dropUnneededCommits makes room for the reads before and after the write. The rows have all that most edits need.
+func (x *executor) dropUnneededCommits() {
+	for _, e := range x.edits {
+		if !x.checksOtherCommits(e) && !traitsOf(e.Type).removesWholeTopics {
+			x.current.Group(e.Name).Commits = nil
+		}
+	}
+}
+
+// checksOtherCommits reports whether a change outside an edit's rows stops it. A delete also removes
+// the other commits. In a store without members, any change means that a job is running.
+func (x *executor) checksOtherCommits(e edit) bool { return e.Delete || x.traits.NoMembership }
 
 // cancelWrite removes the backup of a write that is known not to have happened.
 func (x *executor) cancelWrite(ctx context.Context) {
@@ -125,8 +139,7 @@ func (x *executor) recheck(ctx context.Context) error {
 			commit, _ := group.Commit(row.TopicPartition)
 			x.recheckCommit(e, commit, row.Old)
 		}
-		// A delete also removes the other commits. In a store without members, any change means that a job is running.
-		if e.Delete || x.traits.NoMembership {
+		if x.checksOtherCommits(e) {
 			x.recheckOthers(e, group)
 		}
 	}
@@ -162,15 +175,23 @@ func (x *executor) write(ctx context.Context) error {
 		x.current.Groups[i].Commits = nil // Make room for those that are read back.
 	}
 	x.send(ctx, sent)
+	refusal := refusalOf(sent)
+	for i, e := range x.edits { // Only the store's answers are needed from here on.
+		for j, row := range e.rows {
+			row.Err = sent[i].Changes[j].Err
+		}
+		sent[i].Changes = nil
+	}
+	// This read starts only after the answer to the write. A write from another machine that passed its own
+	// last read has arrived by then, and a read in the same round trip as our write would miss it.
 	// Without Stable, a coordinator that has just taken over may answer from before the write.
 	after, readErr := x.readEdited(ctx, offsets.Query{SkipMembers: true, Stable: true})
-	refusal := refusalOf(sent)
 	for i, e := range x.edits {
 		group := &offsets.Group{Err: readErr}
 		if readErr == nil {
 			group = after.Group(e.Name)
 		}
-		if unchanged := x.verify(e, &sent[i], group); !unchanged && !errors.Is(refusal, offsets.ErrMoved) {
+		if unchanged := x.verify(e, sent[i].Err, group); !unchanged && !errors.Is(refusal, offsets.ErrMoved) {
 			refusal = nil
 		}
 	}
@@ -218,25 +239,25 @@ func refusalOf(sent []offsets.Edit) error {
 	return first
 }
 
-// verify sets the error of each row that does not hold its new position. It
-// reports whether the group is seen to be as it was before the write.
-func (x *executor) verify(e edit, sent *offsets.Edit, group *offsets.Group) bool {
+// verify replaces the store's answer in each row by its result, which is an error if the row does not hold
+// its new position. It reports whether the group is seen to be as it was before the write.
+func (x *executor) verify(e edit, deleteErr error, group *offsets.Group) bool {
 	var unread error
 	if !missing(group) {
 		unread = group.Err
 	}
 	unchanged := unread == nil && (!e.Delete || !missing(group))
-	for i, row := range e.rows {
+	for _, row := range e.rows {
 		commit, _ := group.Commit(row.TopicPartition)
-		held, answer := x.storable(e.GroupPlan, commit.Position), sent.Changes[i].Err
+		held, answer := x.storable(e.GroupPlan, commit.Position), row.Err
 		switch unknown := cmp.Or(unread, commit.Err); {
 		case unknown != nil:
 			x.unread = true
 			row.Err, unchanged = cmp.Or(answer, fmt.Errorf("written, but it could not be read back: %w", unknown)), false
 		case held != row.New && answer == nil:
 			row.Err = fmt.Errorf("written, but it now %s; something else is committing", formatDifference(held, row.New))
-		case held != row.New || row.New == row.Old:
-			row.Err = answer
+		case held == row.New && row.New != row.Old:
+			row.Err = nil
 		}
 		unchanged = unchanged && held == row.Old
 	}
@@ -244,9 +265,9 @@ func (x *executor) verify(e edit, sent *offsets.Edit, group *offsets.Group) bool
 	case !e.Delete || missing(group):
 	case unread != nil:
 		x.unread = true
-		e.Err = cmp.Or(sent.Err, fmt.Errorf("deleted, but it could not be read back: %w", unread))
+		e.Err = cmp.Or(deleteErr, fmt.Errorf("deleted, but it could not be read back: %w", unread))
 	default:
-		e.Err = cmp.Or(sent.Err, errors.New("deleted, but it exists again; something else is using it"))
+		e.Err = cmp.Or(deleteErr, errors.New("deleted, but it exists again; something else is using it"))
 	}
 	return unchanged
 }

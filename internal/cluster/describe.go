@@ -86,10 +86,11 @@ func (r *groupRead) applyDescription(d *description) {
 // storeDescriptions stores each group of a response in the description that asked for it.
 func storeDescriptions[A any](b batch[*description], answers []A, convert func(*A) (offsets.Group, int16)) {
 	indexes := positions(b, (*description).name)
+	coordinator := new(b.broker) // A pointer into b would keep all that the batch has read in memory.
 	for n := range answers {
 		group, code := convert(&answers[n])
 		if i, asked := indexes[group.Name]; asked {
-			group.Coordinator = &b.broker
+			group.Coordinator = coordinator
 			b.items[i].result, b.errs[i] = group, groupError(code, "Describe", group.Name)
 		}
 	}
