@@ -52,6 +52,9 @@ func (s GroupSelector) Excludes(group string) bool {
 // the selected ones and adds each named group that is missing, as not found.
 func (s GroupSelector) Select(found []Group) []Group {
 	var selected []Group
+	if s.All {
+		selected = slices.Grow(selected, len(found))
+	}
 	seen := make(map[string]bool, len(s.Names))
 	for _, group := range found {
 		if s.Includes(group.Name) {

@@ -37,7 +37,7 @@ func TestTheLatestCheckpointCounts(t *testing.T) {
 		"a later version":                   {[]written{{0, 1, encodeValue(90, 80, "")}, {0, 2, []byte{0, 1}}}, damaged},
 		"an empty value":                    {[]written{{0, 1, encodeValue(90, 80, "")}, {0, 2, []byte{}}}, damaged},
 	} {
-		found := checkpoints{groups: offsets.Named("g"), latest: map[key]checkpoint{}}
+		found := checkpoints{groups: offsets.Named("g"), latest: map[string]groupCheckpoints{}}
 		found.add(0, &segment.Record{Key: encodeKey("other", "t", 0), Value: encodeValue(1, 1, "")})
 		for _, r := range c.records {
 			found.add(r.partition, &segment.Record{Key: encodeKey("g", "t", 0), Value: r.value, Timestamp: r.timestamp})

@@ -47,7 +47,7 @@ func (s *Store) Close() error { return nil }
 // Read implements offsets.Store. The offsets belong to the client's cluster, and so does the snapshot's id.
 func (s *Store) Read(ctx context.Context, query offsets.Query) (*offsets.Snapshot, error) {
 	snapshot := &offsets.Snapshot{TakenAt: time.Now()}
-	found := checkpoints{groups: query.GroupSelector, latest: map[key]checkpoint{}}
+	found := checkpoints{groups: query.GroupSelector, latest: map[string]groupCheckpoints{}}
 	err := s.scan(ctx, &found)
 	if err == nil {
 		snapshot.ClusterID, err = s.Client.ID(ctx)
@@ -196,15 +196,17 @@ type checkpoints struct {
 	groups offsets.GroupSelector
 
 	mu          sync.Mutex
-	latest      map[key]checkpoint
+	latest      map[string]groupCheckpoints // nil for a group that is not selected
 	badKeys     int
 	firstBadKey error
 }
 
+type groupCheckpoints map[offsets.TopicPartition]checkpoint
+
 type checkpoint struct {
 	offsets.Position
-	deleted   bool // by a tombstone
 	err       error
+	deleted   bool  // by a tombstone
 	partition int32 // of the checkpoints topic
 	timestamp int64
 }
@@ -218,29 +220,39 @@ func (c *checkpoints) add(partition int32, record *segment.Record) {
 		c.firstBadKey = cmp.Or(c.firstBadKey, fmt.Errorf("the first is at offset %d: %w", record.Offset, err))
 		return
 	}
+	group, known := c.latest[k.group]
+	if !known {
+		if c.groups.Includes(k.group) {
+			group = groupCheckpoints{}
+		}
+		c.latest[k.group] = group
+	}
 	// A key can be in two partitions after partitions were added. Then only the time gives the order.
-	if old, found := c.latest[k]; !c.groups.Includes(k.group) || found && old.partition != partition && old.timestamp > record.Timestamp {
+	if old, found := group[k.TopicPartition]; group == nil || found && old.partition != partition && old.timestamp > record.Timestamp {
 		return
 	}
 	position, err := parseValue(record.Value)
 	if err != nil {
 		err = fmt.Errorf("the checkpoint at offset %d cannot be read: %w", record.Offset, err)
 	}
-	c.latest[k] = checkpoint{Position: position, deleted: record.Value == nil, err: err, partition: partition, timestamp: record.Timestamp}
+	group[k.TopicPartition] = checkpoint{Position: position, deleted: record.Value == nil, err: err, partition: partition, timestamp: record.Timestamp}
 }
 
-// byGroup also returns the time of the newest checkpoint.
+// byGroup takes the checkpoints out of c, so that they are not in memory twice. It also returns the time of the newest one.
 func (c *checkpoints) byGroup() (groups []offsets.Group, newest time.Time) {
-	commits := map[string][]offsets.Commit{}
 	var millis int64
-	for k, latest := range c.latest {
-		if !latest.deleted {
-			commits[k.group] = append(commits[k.group], offsets.Commit{TopicPartition: k.TopicPartition, Position: latest.Position, Err: latest.err})
-			millis = max(millis, latest.timestamp)
+	for name, group := range c.latest {
+		delete(c.latest, name)
+		commits := make([]offsets.Commit, 0, len(group))
+		for tp, latest := range group {
+			if !latest.deleted {
+				commits = append(commits, offsets.Commit{TopicPartition: tp, Position: latest.Position, Err: latest.err})
+				millis = max(millis, latest.timestamp)
+			}
 		}
-	}
-	for name, commits := range commits {
-		groups = append(groups, offsets.Group{Name: name, Commits: commits})
+		if len(commits) > 0 {
+			groups = append(groups, offsets.Group{Name: name, Commits: commits})
+		}
 	}
 	return groups, time.UnixMilli(millis)
 }
