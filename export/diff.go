@@ -44,6 +44,8 @@ type Diff struct {
 	Differing int
 	Errors    []error // why the comparison is not complete
 	Notes     []string
+
+	translated bool
 }
 
 // Comparison says what to compare.
@@ -113,7 +115,7 @@ func (c Comparison) read(ctx context.Context, o store.Opener, i int, s *side) er
 func compare(both [2]side) (*Diff, error) {
 	sides := [2]*offsets.Snapshot{both[0].snapshot, both[1].snapshot}
 	addresses := [2]string{both[0].store.Address(), both[1].store.Address()} // These have no passwords.
-	diff := &Diff{Rows: make([]DiffRow, 0, max(countCommits(sides[0]), countCommits(sides[1])))}
+	diff := &Diff{Rows: make([]DiffRow, 0, max(countRows(sides[0]), countRows(sides[1]))), translated: both[0].origins != nil || both[1].origins != nil}
 	var names []string
 	for i, side := range sides {
 		names = append(names, side.Names()...)
@@ -140,6 +142,13 @@ func compare(both [2]side) (*Diff, error) {
 		return nil, errors.New("neither store has an offset for the chosen groups and partitions, so nothing was compared")
 	}
 	return diff, nil
+}
+
+func countRows(snapshot *offsets.Snapshot) (count int) {
+	for i := range snapshot.Groups {
+		count += len(snapshot.Groups[i].Commits)
+	}
+	return count
 }
 
 // groupIn reports a group as missing only if the store was read completely.
@@ -231,7 +240,7 @@ func (d *Diff) Print(out format.Output, onlyDifferences bool) error {
 	if onlyDifferences {
 		rows = slices.DeleteFunc(slices.Clone(rows), func(row DiffRow) bool { return row.Status() == Same })
 	}
-	return format.Write(out, "partitions", []format.Column[DiffRow]{
+	columns := []format.Column[DiffRow]{
 		{Header: "GROUP", Key: "group", MinWidth: 15, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Text(r.group.Name) }},
 		{Header: "TOPIC", Key: "topic", MinWidth: 15, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Text(r.either().Topic) }},
 		{Header: "PARTITION", Key: "partition", Short: "PART", Identifier: true, Value: func(r *DiffRow) format.Value { return format.Int(r.either().Partition) }},
@@ -244,7 +253,16 @@ func (d *Diff) Print(out format.Output, onlyDifferences bool) error {
 		{Header: "ERROR", Key: "error", Optional: true, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Error(r.err()) }},
 		{Key: "translated_offset", Value: (*DiffRow).translatedOffset},
 		{Key: "translation", Value: (*DiffRow).translation},
-	}, rows)
+	}
+	if !d.translated && len(d.Errors) == 0 {
+		// The optional columns are empty, so a table need not search every row for their values.
+		for i := range columns {
+			if columns[i].Optional {
+				columns[i].Header = ""
+			}
+		}
+	}
+	return format.Write(out, "partitions", columns, rows)
 }
 
 func (r *DiffRow) difference() format.Value {

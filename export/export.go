@@ -3,7 +3,6 @@ package export
 
 import (
 	"cmp"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/cluster"
