@@ -1,8 +1,8 @@
 package watch
 
 import (
+	"bufio"
 	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -10,9 +10,12 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/kgroups/kgroups/describe"
 	"github.com/kgroups/kgroups/format"
@@ -46,10 +49,23 @@ type exporter struct {
 
 // page is never changed after it was published.
 type page struct {
-	compressed []byte // the metrics in gzip, which takes a twentieth of the memory; nil if the sample failed
+	compressed pieces // the metrics in gzip, which takes a twentieth of the memory; nil if the sample failed
 	expires    time.Time
 	succeeded  time.Time // when the last good sample was taken; zero if there was none
 }
+
+// pieces keeps each write. A buffer that doubles would need up to three times the memory while it grows.
+type pieces [][]byte
+
+func (p *pieces) Write(data []byte) (int, error) {
+	*p = append(*p, bytes.Clone(data))
+	return len(data), nil
+}
+
+func (p *pieces) reader() io.Reader { return new(net.Buffers(slices.Clone(*p))) }
+
+// compressionLevel makes the page a quarter smaller than the fastest level does. Two pages are in memory while one is written.
+const compressionLevel = 7
 
 // gracePeriod is how much longer than usual a sample may take before the previous one is withdrawn.
 const gracePeriod = 10 * time.Second
@@ -66,18 +82,19 @@ func (e *exporter) print(latest *sample) error {
 		e.warnings.update(latest.alerts())
 		return nil
 	}
-	var text bytes.Buffer
-	compressor, _ := gzip.NewWriterLevel(&text, gzip.BestSpeed) // The level is valid.
+	var text pieces
+	buffer := bufio.NewWriterSize(&text, 32<<10)
+	compressor, _ := gzip.NewWriterLevel(buffer, compressionLevel) // The level is valid.
 	err := latest.report.Print(format.Output{W: compressor, Kind: describe.Prometheus}, describe.PrintOptions{MoreMetrics: func(m *describe.Metrics) {
 		latest.rateMetrics(m)
 		sampleMetrics(m, !latest.report.AllFailed(), e.succeeded(latest))
 	}})
-	if err := errors.Join(err, compressor.Close()); err != nil {
+	if err := errors.Join(err, compressor.Close(), buffer.Flush()); err != nil {
 		return err
 	}
 	// The wall clock also counts the time for which the machine was suspended.
 	expires := time.Now().Round(0).Add(e.options.Interval + 2*time.Since(latest.time) + gracePeriod)
-	e.latest.Store(&page{compressed: text.Bytes(), expires: expires, succeeded: e.succeeded(latest)})
+	e.latest.Store(&page{compressed: text, expires: expires, succeeded: e.succeeded(latest)})
 	e.warnings.update(append(latest.alerts(), retentionAlerts(latest.report)...))
 	return nil
 }
@@ -110,9 +127,9 @@ func (e *exporter) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		_ = m.Flush()
 	case strings.Contains(request.Header.Get("Accept-Encoding"), "gzip"):
 		w.Header().Set("Content-Encoding", "gzip")
-		_, _ = w.Write(latest.compressed)
+		_, _ = io.Copy(w, latest.compressed.reader())
 	default:
-		if text, err := gzip.NewReader(bytes.NewReader(latest.compressed)); err == nil {
+		if text, err := gzip.NewReader(latest.compressed.reader()); err == nil {
 			_, _ = io.Copy(w, text)
 		}
 	}
