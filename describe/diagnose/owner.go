@@ -87,7 +87,9 @@ func (o *owner) add(row *describe.Row, fromStart bool) {
 	offset := int64(offsets.None)
 	for i, commit := range o.history.Commits[row.TopicPartition] {
 		if commit.Time.After(o.assigned) && commit.Offset != offsets.None {
-			o.commits = append(o.commits, commit.Time)
+			if n := len(o.commits); n == 0 || !o.commits[n-1].Equal(commit.Time) { // An owner commits its partitions together.
+				o.commits = append(o.commits, commit.Time)
+			}
 			switch {
 			case offset != offsets.None && commit.Offset > offset:
 				o.steps = append(o.steps, step{row, commit.Time, offset, commit.Offset - offset})
