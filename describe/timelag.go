@@ -71,7 +71,7 @@ func (rows Rows) ReadFirstUnread(ctx context.Context, client *cluster.Client) []
 
 func (r *Report) readTimeLags(ctx context.Context, client *cluster.Client) {
 	now := time.Now()
-	var rows, uncommitted Rows
+	rows, uncommitted := make(Rows, 0, r.RowCount()), Rows{}
 	for row := range r.Rows() {
 		if row.OffsetsKnown() && (row.Committed() || row.AtEnd() || r.Request.UncommittedFromStart && row.Member != nil) {
 			rows = append(rows, row)

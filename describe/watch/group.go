@@ -15,6 +15,7 @@ const streamsCommitInterval = 30 * time.Second // the default of Kafka Streams
 // groupHistory follows one group.
 type groupHistory struct {
 	options    *Options
+	workspace  *workspace
 	packed     packedPartitions
 	partitions []partitionHistory // in the order of the group's rows; nil unless the group is unpacked
 	lastSample int
@@ -84,7 +85,7 @@ func (g *groupHistory) add(group *describe.Group, now readTime) {
 	step, rewound := g.findMoves(group, now)
 	reading := g.isReading(group, step, rewound, now)
 	if g.wasActive = g.wasActive || g.hasMembers() || reading && step > 0; step > 0 || g.wasActive {
-		for _, indexes := range byOwner(group) {
+		for _, indexes := range g.workspace.byOwner(group) {
 			owner{g, group.Rows, indexes}.add(reading, now)
 		}
 	}
@@ -162,25 +163,6 @@ func hashOf(id string) uint64 {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(id)) // A hash does not fail.
 	return hash.Sum64()
-}
-
-// byOwner lists the indexes of each member's rows. The rows without an owner form one more list.
-func byOwner(group *describe.Group) [][]int {
-	var lists [][]int
-	listOf := map[*offsets.Member]int{}
-	for i := range group.Rows {
-		member := group.Rows[i].Member
-		if group.Type == offsets.Share { // Its members share their partitions.
-			member = nil
-		}
-		n, found := listOf[member]
-		if !found {
-			n, listOf[member] = len(lists), len(lists)
-			lists = append(lists, make([]int, 0, len(group.Rows)/max(len(group.Members), 1)))
-		}
-		lists[n] = append(lists[n], i)
-	}
-	return lists
 }
 
 // addLags extends the sparklines.

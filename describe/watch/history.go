@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kgroups/kgroups/describe"
 	"github.com/kgroups/kgroups/internal/offsets"
@@ -61,15 +62,13 @@ func (h *history) add(report *describe.Report, now readTime) { h.addWithPast(rep
 func (h *history) addWithPast(report *describe.Report, now readTime, before *past) {
 	h.samples++
 	if report != nil {
-		h.addLogs(report, now, before)
+		if before != nil {
+			h.addPast(report, now, before)
+		} else {
+			h.addLogs(report, now, nil)
+		}
 		for _, group := range report.Groups {
-			if h.groups[group.Name] == nil {
-				h.groups[strings.Clone(group.Name)] = &groupHistory{options: &h.options}
-			}
-			g := h.unpacked(group)
-			g.lastSample = h.samples
-			h.matchRows(g, group)
-			before.replay(g, group, now)
+			g := h.matched(group)
 			g.addLags(group)
 			g.add(group, now)
 			g.mayHaveMarkers = len(g.toCheckForMarkers()) > 0
@@ -78,6 +77,34 @@ func (h *history) addWithPast(report *describe.Report, now readTime, before *pas
 	}
 	maps.DeleteFunc(h.groups, func(_ string, g *groupHistory) bool { return g.lastSample != h.samples })
 	maps.DeleteFunc(h.topics, func(_ string, t *topicHistory) bool { return t.lastSample != h.samples })
+}
+
+// addPast adds the logs, and replays each group as soon as its commits have been read.
+func (h *history) addPast(report *describe.Report, now readTime, before *past) {
+	groups := make(map[string]*describe.Group, len(report.Groups))
+	for _, group := range report.Groups {
+		groups[group.Name] = group
+	}
+	addLogs := sync.OnceFunc(func() { h.addLogs(report, now, before) }) // It waits for the brokers, so it is called late.
+	for name, recent := range before.groups {
+		if group := groups[name]; recent.Err == nil && (len(group.Members) > 0 || recent.Found) {
+			addLogs()
+			h.matched(group).replay(group, recent, now)
+			h.workspace.pack(group)
+		}
+	}
+	addLogs()
+}
+
+// matched is unpacked for a group that may be new, or may have other rows than before.
+func (h *history) matched(group *describe.Group) *groupHistory {
+	if h.groups[group.Name] == nil {
+		h.groups[strings.Clone(group.Name)] = &groupHistory{options: &h.options, workspace: &h.workspace}
+	}
+	g := h.unpacked(group)
+	g.lastSample = h.samples
+	h.matchRows(g, group)
+	return g
 }
 
 func (h *history) addLogs(report *describe.Report, now readTime, before *past) {
@@ -122,8 +149,8 @@ func (h *history) matchRows(g *groupHistory, group *describe.Group) {
 		return
 	}
 	compare := func(p partitionHistory, tp offsets.TopicPartition) int { return p.topicPartition().Compare(tp) }
-	old := g.partitions
-	g.partitions, g.lagCount = make([]partitionHistory, len(group.Rows)), 0
+	old := slices.Clone(g.partitions)
+	g.partitions, g.lagCount = resize(&h.workspace.partitions, len(group.Rows)), 0
 	for i := range group.Rows {
 		row := &group.Rows[i]
 		if j, found := slices.BinarySearchFunc(old, row.TopicPartition, compare); found {

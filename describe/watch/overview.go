@@ -80,7 +80,8 @@ func newOverview(s *sample, options describe.PrintOptions) *overview {
 			o.sums.offer(sum, urgencies[n], sum.row.SortKey(), options)
 		}
 		if g := s.history.unpacked(group); !options.View.Sums() {
-			for i, row := range partitionsOf(group, byRow) {
+			for i, r := range byRow {
+				row := withRates[describe.Row]{row: &group.Rows[i], rates: r}
 				if kept := o.partitions.offer(row, urgencies[n], row.row.SortKey(), options); kept != nil && row.row.HasLag {
 					kept.addLags(g.lagsOf(i))
 				}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kgroups/kgroups/describe"
+	"github.com/kgroups/kgroups/internal/offsets"
 )
 
 // The history of a partition has about 300 bytes, which is more than its row in the report. But the partitions of one
@@ -22,12 +23,43 @@ type packedPartitions struct {
 	topics []*topicHistory // sorted by name
 }
 
-// workspace is the memory of the group that is unpacked.
+// workspace is the memory of the group that is unpacked. All groups use it in turn, so that they leave no garbage.
 type workspace struct {
 	group      *groupHistory
 	partitions []partitionHistory
 	progresses []progress
 	data       []byte
+	rates      []rates
+	owners     [][]int
+	ownerIndex map[*offsets.Member]int
+}
+
+// resize keeps the memory of a slice if that is enough. The elements may have any value.
+func resize[E any](s *[]E, length int) []E {
+	*s = slices.Grow((*s)[:0], length)[:length]
+	return *s
+}
+
+// byOwner lists the indexes of each member's rows, until the next call. The rows without an owner form one more list.
+func (w *workspace) byOwner(group *describe.Group) [][]int {
+	if w.ownerIndex == nil {
+		w.ownerIndex = map[*offsets.Member]int{}
+	}
+	defer clear(w.ownerIndex) // Its keys would keep the report in memory.
+	lists := resize(&w.owners, len(group.Members)+1)
+	for i := range group.Rows {
+		member := group.Rows[i].Member
+		if group.Type == offsets.Share { // Its members share their partitions.
+			member = nil
+		}
+		n, found := w.ownerIndex[member]
+		if !found {
+			n = len(w.ownerIndex)
+			w.ownerIndex[member], lists[n] = n, lists[n][:0]
+		}
+		lists[n] = append(lists[n], i)
+	}
+	return lists[:len(w.ownerIndex)]
 }
 
 // unpack makes the partitions of a group available, until it is called for another group.
@@ -38,9 +70,8 @@ func (w *workspace) unpack(g *groupHistory) {
 	if w.group != nil {
 		w.group.partitions = nil
 	}
-	count := g.packed.count
-	w.partitions, w.progresses = slices.Grow(w.partitions[:0], count)[:count], slices.Grow(w.progresses[:0], count)[:count]
-	w.group, g.partitions = g, w.partitions
+	w.group, g.partitions = g, resize(&w.partitions, g.packed.count)
+	progresses := resize(&w.progresses, g.packed.count)
 	var n numbers
 	for data := g.packed.data; len(data) > 0; {
 		changed, size := binary.Uvarint(data)
@@ -50,7 +81,7 @@ func (w *workspace) unpack(g *groupHistory) {
 			data = data[size:]
 		}
 		row := n[rowAt]
-		n.restore(&g.partitions[row], &w.progresses[row], g.packed.topics)
+		n.restore(&g.partitions[row], &progresses[row], g.packed.topics)
 	}
 }
 
@@ -65,7 +96,7 @@ func (w *workspace) pack(group *describe.Group) {
 	}
 	var previous, n numbers
 	w.data = w.data[:0]
-	for _, rows := range byOwner(group) {
+	for _, rows := range w.byOwner(group) {
 		for _, row := range rows {
 			n.set(row, &g.partitions[row], topics)
 			var changed uint64

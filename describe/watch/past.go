@@ -3,6 +3,7 @@ package watch
 import (
 	"cmp"
 	"context"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -21,6 +22,8 @@ const (
 	pastTimeout = 3 * time.Second  // the first sample waits no longer than this
 	// With more groups than this, only those with members get their past.
 	maxPastGroups = 1000
+	// Each record of the offsets log takes about 300 bytes until its group has been replayed.
+	pastRecordsAtOnce = 30_000
 
 	replayResolution = 500 * time.Millisecond // commits that are closer together are replayed as one sample
 	replayInterval   = 10 * time.Second       // the longest time between two replayed samples
@@ -28,11 +31,12 @@ const (
 
 // past is what happened shortly before the first sample. With it, the first screen has rates. It may be nil or incomplete.
 type past struct {
-	groups map[string]*offsetlog.Recent
-	ends   map[offsets.TopicPartition]cluster.ListedOffset // the first offset of the last pastRecords
+	groups iter.Seq2[string, *offsetlog.Recent] // reads the offsets log as it goes
+	// ends waits for the first offset of the last pastRecords in each partition.
+	ends func() map[offsets.TopicPartition]cluster.ListedOffset
 }
 
-// readPast reads the latest commits from the offsets log, and looks up recent records by their timestamps.
+// readPast prepares to read the latest commits from the offsets log, and starts to look up recent records by their timestamps.
 // What cannot be read is not an error, because the next samples will show the rates.
 func readPast(ctx context.Context, source describe.Source, report *describe.Report, now time.Time) *past {
 	if source.Store == nil || source.Store.Address() != cluster.Address {
@@ -42,9 +46,7 @@ func readPast(ctx context.Context, source describe.Source, report *describe.Repo
 	if err != nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, pastTimeout)
-	defer cancel()
-	query, wanted := offsetlog.RecentQuery{Since: now.Add(-pastCommits)}, map[offsets.TopicPartition]cluster.ListedOffset{}
+	query, ends := offsetlog.RecentQuery{Since: now.Add(-pastCommits), RecordsAtOnce: pastRecordsAtOnce}, map[offsets.TopicPartition]cluster.ListedOffset{}
 	for _, group := range report.Groups {
 		if len(group.Rows) == 0 || len(group.Members) == 0 && len(report.Groups) > maxPastGroups {
 			continue
@@ -54,18 +56,27 @@ func readPast(ctx context.Context, source describe.Source, report *describe.Repo
 		}
 		for i := range group.Rows {
 			if row := &group.Rows[i]; row.OffsetsKnown() {
-				wanted[row.TopicPartition] = cluster.ListedOffset{}
+				ends[row.TopicPartition] = cluster.ListedOffset{}
 			}
 		}
 	}
-	result := &past{ends: wanted}
-	var wg sync.WaitGroup
-	wg.Go(func() { result.groups = offsetlog.ReadRecent(ctx, client, query) })
-	partitions := slices.SortedFunc(maps.Keys(wanted), offsets.TopicPartition.Compare)
-	for i, listed := range client.ListOffsets(ctx, partitions, cluster.AtTime(now.Add(-pastRecords))) {
-		result.ends[partitions[i]] = listed
+	result := &past{
+		groups: func(yield func(string, *offsetlog.Recent) bool) {
+			ctx, cancel := context.WithTimeout(ctx, pastTimeout)
+			defer cancel()
+			offsetlog.EachRecent(ctx, client, query)(yield)
+		},
+		ends: sync.OnceValue(func() map[offsets.TopicPartition]cluster.ListedOffset {
+			ctx, cancel := context.WithTimeout(ctx, pastTimeout)
+			defer cancel()
+			partitions := slices.SortedFunc(maps.Keys(ends), offsets.TopicPartition.Compare)
+			for i, listed := range client.ListOffsets(ctx, partitions, cluster.AtTime(now.Add(-pastRecords))) {
+				ends[partitions[i]] = listed
+			}
+			return ends
+		}),
 	}
-	wg.Wait()
+	go result.ends()
 	return result
 }
 
@@ -74,7 +85,7 @@ func (p *past) produceRate(row *describe.Row) float64 {
 	if p == nil {
 		return math.NaN()
 	}
-	switch listed, found := p.ends[row.TopicPartition]; {
+	switch listed, found := p.ends()[row.TopicPartition]; {
 	case !found || listed.Err != nil:
 		return math.NaN()
 	case listed.Offset == offsets.None:
@@ -95,14 +106,7 @@ func sinceEpoch(t time.Time) time.Duration { return time.Duration(t.UnixMilli())
 
 // replay adds the samples that a watch would have taken, had it started earlier.
 // Their log end offsets are unknown, so it assumes that records arrived as they do now.
-func (p *past) replay(g *groupHistory, group *describe.Group, now readTime) {
-	if p == nil {
-		return
-	}
-	recent := p.groups[group.Name]
-	if recent == nil || recent.Err != nil || len(group.Members) == 0 && !recent.Found {
-		return
-	}
+func (g *groupHistory) replay(group *describe.Group, recent *offsetlog.Recent, now readTime) {
 	recent = onOurClock(recent, group, now)
 	g.wasActive = !recent.EmptySince.IsZero()
 	start, stopped := replayStart(group, recent, now.at)

@@ -64,10 +64,11 @@ func (r *rates) timeToCatchUp() (time.Duration, bool) {
 	return r.catchUp, r.trend != noTrend && r.trend <= catchingUp
 }
 
-// rates returns the rates of each row of the group in the latest sample.
+// rates returns the rates of each row of the group in the latest sample. They are valid until the next call.
 func (h *history) rates(group *describe.Group) []rates {
-	g, byRow := h.unpacked(group), make([]rates, len(group.Rows))
-	for _, indexes := range byOwner(group) {
+	g, byRow := h.unpacked(group), resize(&h.workspace.rates, len(group.Rows))
+	clear(byRow)
+	for _, indexes := range h.workspace.byOwner(group) {
 		owner{g, group.Rows, indexes}.setRates(byRow)
 	}
 	return byRow
@@ -85,7 +86,7 @@ func total(group *describe.Group, byRow []rates) (sum rates) {
 // setRates gives each partition its own rates. Those that have records to read get the trend and the time to catch up of the owner.
 func (o owner) setRates(byRow []rates) {
 	var work workload
-	var waiting, uncommitted []int
+	waiting, uncommitted := make([]int, 0, 64), []int(nil) // With a constant size, it is on the stack.
 	for _, i := range o.indexes {
 		row, p, r := &o.rows[i], &o.group.partitions[i], &byRow[i]
 		if !p.seen {

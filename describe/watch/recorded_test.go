@@ -3,6 +3,7 @@ package watch
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"os"
 	"slices"
@@ -76,7 +77,7 @@ func readRecording(t *testing.T, name string) []recordedSample {
 // pastOf is what the offsets log and the timestamps would show at the last of the samples.
 func pastOf(samples []recordedSample) *past {
 	recent := &offsetlog.Recent{Found: true, Commits: map[offsets.TopicPartition][]offsetlog.TimedCommit{}, CompleteSince: time.Unix(0, int64(recordingStart))}
-	result := &past{groups: map[string]*offsetlog.Recent{samples[0].group().Name: recent}, ends: map[offsets.TopicPartition]cluster.ListedOffset{}}
+	ends := map[offsets.TopicPartition]cluster.ListedOffset{}
 	for i, s := range samples {
 		if members := len(s.group().Members); i == 0 || members != len(samples[i-1].group().Members) {
 			recent.Rebalances = append(recent.Rebalances, offsetlog.Event{Time: s.readTime().at.Milliseconds(), Members: members})
@@ -87,11 +88,14 @@ func pastOf(samples []recordedSample) *past {
 				recent.Commits[row.TopicPartition] = append(recent.Commits[row.TopicPartition], commit)
 			}
 			if (samples[len(samples)-1].at - s.at).Round(time.Second) >= pastRecords {
-				result.ends[row.TopicPartition] = cluster.ListedOffset{Offset: row.Log.End}
+				ends[row.TopicPartition] = cluster.ListedOffset{Offset: row.Log.End}
 			}
 		}
 	}
-	return result
+	return &past{
+		groups: maps.All(map[string]*offsetlog.Recent{samples[0].group().Name: recent}),
+		ends:   func() map[offsets.TopicPartition]cluster.ListedOffset { return ends },
+	}
 }
 
 // recordings says what each consumer really did. Times are seconds from the first sample.

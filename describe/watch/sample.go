@@ -43,10 +43,9 @@ func (r *withRates[R]) addLags(lags []int64) {
 	}
 }
 
-func partitionsOf(group *describe.Group, byRow []rates) []withRates[describe.Row] {
-	rows := make([]withRates[describe.Row], len(byRow))
+func appendPartitions(rows []withRates[describe.Row], group *describe.Group, byRow []rates) []withRates[describe.Row] {
 	for i, r := range byRow {
-		rows[i] = withRates[describe.Row]{row: &group.Rows[i], rates: r}
+		rows = append(rows, withRates[describe.Row]{row: &group.Rows[i], rates: r})
 	}
 	return rows
 }
@@ -71,21 +70,24 @@ func (s *sample) sumsOf(group *describe.Group, byRow []rates, view describe.View
 }
 
 func (s *sample) partitions(options describe.PrintOptions) iter.Seq[*withRates[describe.Row]] {
-	return eachRow(s, options, (*describe.Row).SortKey, partitionsOf)
+	return eachRow(s, options, (*describe.Row).SortKey, appendPartitions)
 }
 
 func (s *sample) sums(options describe.PrintOptions) iter.Seq[*withRates[describe.Sum]] {
-	return eachRow(s, options, (*describe.Sum).SortKey, func(group *describe.Group, byRow []rates) []withRates[describe.Sum] {
-		return s.sumsOf(group, byRow, options.View)
+	return eachRow(s, options, (*describe.Sum).SortKey, func(rows []withRates[describe.Sum], group *describe.Group, byRow []rates) []withRates[describe.Sum] {
+		return append(rows, s.sumsOf(group, byRow, options.View)...)
 	})
 }
 
 // eachRow filters and sorts the rows of all groups. Unless it sorts by lag, it holds only one group's rows at a time.
-func eachRow[R any](s *sample, options describe.PrintOptions, lag func(*R) int64, rowsOf func(*describe.Group, []rates) []withRates[R]) iter.Seq[*withRates[R]] {
+func eachRow[R any](s *sample, options describe.PrintOptions, lag func(*R) int64, appendRows func([]withRates[R], *describe.Group, []rates) []withRates[R]) iter.Seq[*withRates[R]] {
 	return func(yield func(*withRates[R]) bool) {
 		var rows []withRates[R]
+		if options.WorstFirst && !options.View.Sums() {
+			rows = make([]withRates[R], 0, s.report.RowCount())
+		}
 		for n, group := range s.report.Groups {
-			if rows = append(rows, rowsOf(group, s.history.rates(group))...); options.WorstFirst && n < len(s.report.Groups)-1 {
+			if rows = appendRows(rows, group, s.history.rates(group)); options.WorstFirst && n < len(s.report.Groups)-1 {
 				continue
 			}
 			rows = describe.FilterAndSort(rows, options, func(r *withRates[R]) int64 { return lag(r.row) })

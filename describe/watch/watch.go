@@ -67,6 +67,9 @@ func takeSamples(ctx context.Context, source describe.Source, read describe.Read
 		if large {
 			heap.KeepSmall()
 		}
+		if large && report.RowCount() >= 10*heap.ManyRows {
+			heap.KeepSmallest()
+		}
 		var before *past
 		if first && err == nil && !report.AllFailed() {
 			first, before = false, readPast(ctx, source, report, start.Add(took/2))

@@ -16,6 +16,7 @@ const (
 	firstGrowth = 800 // of the 4 MB that the runtime starts with
 	usualGrowth = 100
 	smallGrowth = 20
+	tinyGrowth  = 10
 )
 
 var (
@@ -32,6 +33,9 @@ func DelayFirstCollection() {
 
 // KeepSmall spends more time on garbage collection, so that the heap stays close to what is in use.
 func KeepSmall() { limitGrowth(smallGrowth) }
+
+// KeepSmallest is KeepSmall for a command that holds very many rows for hours, and waits most of the time.
+func KeepSmallest() { limitGrowth(tinyGrowth) }
 
 // limitGrowth never raises the limit, so the order of the calls does not matter.
 func limitGrowth(percent int) {

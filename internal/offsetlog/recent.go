@@ -47,6 +47,9 @@ type RecentQuery struct {
 
 	// Deep reads up to ten times as many records.
 	Deep bool
+
+	// RecordsAtOnce makes EachRecent hold fewer records at a time than usual, which takes more round trips.
+	RecordsAtOnce int64
 }
 
 // TimedCommit is one commit. Its time is from the broker's clock; in a transaction, it is when the transaction ended.
@@ -119,7 +122,7 @@ func EachRecent(ctx context.Context, client *cluster.Client, query RecentQuery) 
 			}
 		}
 		for len(tails) > 0 {
-			batch := tails[:tailsAtOnce(tails)]
+			batch := tails[:tailsAtOnce(tails, cmp.Or(query.RecordsAtOnce, recentRecordsInAll))]
 			fetchTails(ctx, client, batch)
 			for i, t := range batch {
 				for _, group := range t.groups {
@@ -134,11 +137,11 @@ func EachRecent(ctx context.Context, client *cluster.Client, query RecentQuery) 
 	}
 }
 
-// tailsAtOnce is how many of the first tails have at most recentRecordsInAll records together, but at least one.
-func tailsAtOnce(tails []*tail) int {
+// tailsAtOnce is how many of the first tails have at most that many records together, but at least one.
+func tailsAtOnce(tails []*tail, limit int64) int {
 	records := int64(0)
 	for i, t := range tails {
-		if records += max(t.end-t.next, 0); i > 0 && records > recentRecordsInAll {
+		if records += max(t.end-t.next, 0); i > 0 && records > limit {
 			return i
 		}
 	}
@@ -253,10 +256,7 @@ type tail struct {
 
 // restart forgets what was read, and continues at an offset.
 func (t *tail) restart(from int64) {
-	t.from, t.next, t.since, t.firstTime, t.builders = from, from, time.Time{}, -1, recentBuilders{}
-	for _, group := range t.groups {
-		t.builders[group] = newRecentBuilder(group, t.number)
-	}
+	t.from, t.next, t.since, t.firstTime, t.builders = from, from, time.Time{}, -1, recentBuilders{t.number, map[string]*recentBuilder{}}
 	t.reader = &changeReader{
 		decoder: newDecoder(), filter: recordFilter{Filter: Filter{Groups: offsets.Named(t.groups...)}}, handler: t.builders,
 		coverage: coverage{asOf: noTimeLimit, next: from, completeSince: -1, lastTime: -1}, uncommitted: map[int64]map[commitKey]change{},
@@ -317,7 +317,7 @@ func (t *tail) result(group string) *Recent {
 	if t.err != nil {
 		return &Recent{Err: fmt.Errorf("cannot read %s: %w", &t.partition, t.err)}
 	}
-	recent := t.builders[group].finish(t.from == 0 && t.reader.coverage.lastHole == 0)
+	recent := t.builders.of(group).finish(t.from == 0 && t.reader.coverage.lastHole == 0)
 	if recent.Err != nil {
 		return &Recent{Err: fmt.Errorf("%w: %w", ErrOtherLayout, recent.Err)}
 	}

@@ -8,10 +8,24 @@ import (
 )
 
 // recentBuilders passes the records of a partition to the builders of their groups.
-type recentBuilders map[string]*recentBuilder
+type recentBuilders struct {
+	logPartition int32
+	byGroup      map[string]*recentBuilder
+}
 
-func (b recentBuilders) apply(c *change)                { b[c.group].apply(c) }
-func (b recentBuilders) observe(r *Record, batch int64) { b[r.Group].observe(r, batch) }
+func (b recentBuilders) apply(c *change)                { b.of(c.group).apply(c) }
+func (b recentBuilders) observe(r *Record, batch int64) { b.of(r.Group).observe(r, batch) }
+
+// of makes a builder only when it is needed, so that the partitions which are not read yet take no memory.
+func (b recentBuilders) of(group string) *recentBuilder {
+	builder := b.byGroup[group]
+	if builder == nil {
+		group = strings.Clone(group)
+		builder = newRecentBuilder(group, b.logPartition)
+		b.byGroup[group] = builder
+	}
+	return builder
+}
 
 // recentBuilder builds the Recent of one group.
 type recentBuilder struct {
