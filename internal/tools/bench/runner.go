@@ -184,7 +184,12 @@ func (rn *runner) run(s scenario, entry *result, output *os.File) cost {
 			must(rn.t, os.RemoveAll(filepath.Join(entry.home, cache, "kgroups", "brokers.json")))
 		}
 	}
+	stop := func() error { return nil }
+	if s.during != nil {
+		stop = s.during(rn.t, rn.fixtures)
+	}
 	spent, err := rn.stopwatch(entry, output)
+	err = cmp.Or(err, stop())
 	must(rn.t, rn.t.Context().Err())
 	if err == nil && s.verify != nil {
 		err = s.verify(rn.t, rn.fixtures)

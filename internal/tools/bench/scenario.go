@@ -21,6 +21,9 @@ type scenario struct {
 	targets     []target
 	single      bool // time each candidate once
 
+	// during starts other work on a fixture before each run. Its result stops that work, and says whether it was enough.
+	during func(kafkatest.T, *fixtures) (stop func() error)
+
 	// After each run of a task that writes, verify checks the result and restore undoes the write.
 	restore func(kafkatest.T, *fixtures)
 	verify  func(kafkatest.T, *fixtures) error

@@ -31,6 +31,7 @@ func bulkFixtures() map[string]func(kafkatest.T) variables {
 				row.TopicID = offsets.TopicID(metadata.Topics[row.Topic].ID)
 			}
 			fixture["backup"] = writeBackup(t, t.TempDir(), plan)
+			fixture["listen"] = fmt.Sprint("127.0.0.1:", kafkatest.FreePort(t))
 			return fixture
 		}
 	}
@@ -75,16 +76,16 @@ func writeBackup(t kafkatest.T, folder string, plan *offsets.Plan) string {
 func bulkScenarios() []scenario {
 	const undo, executed = "kgroups undo", "kgroups undo --execute"
 	small, large := writtenWorkload(2000), writtenWorkload(20_000)
-	return []scenario{small.watchScenario("watch", "written", 70), {
+	return []scenario{{
 		name: "undo", title: "Preview an undo of 100,000 rows", want: summary{rows: small.groups * small.partitions}, single: true,
 		candidates: withAddress("written.near", candidate{name: undo, command: "kgroups undo ${written.backup} -b ADDR", row: anyRow}),
 		targets:    []target{megabytes(undo, 90)},
-	}, large.watchScenario("watch-million", "million", 350), {
+	}, small.watchScenario("watch", "written", time.Second, 70), {
 		name: "undo-million", title: "Undo 1,000,000 rows", single: true,
 		candidates: withAddress("million.near", candidate{name: executed, command: "kgroups undo ${million.backup} --execute -b ADDR"}),
 		targets:    []target{megabytes(executed, 600)},
 		verify:     large.verifyUndone,
-	}, {
+	}, large.watchScenario("watch-million", "million", 5*time.Second, 350), {
 		name: "undo-list", title: "List 20,000 backups, and complete an id", want: summary{rows: backupCount},
 		candidates: []candidate{
 			{name: kgroups, command: "kgroups undo --list --backup-dir ${backups.folder}", row: `^2026\d{4}T`},
@@ -92,16 +93,6 @@ func bulkScenarios() []scenario {
 		},
 		targets: []target{takesAtMost(kgroups, 400*time.Millisecond), takesAtMost("kgroups, completion", 100*time.Millisecond)},
 	}}
-}
-
-func (w workload) watchScenario(name, fixture string, limit float64) scenario {
-	const samples, terminal = 3, "kgroups, terminal"
-	command := fmt.Sprintf("kgroups watch --all-groups --count %d --interval 1s -b ADDR", samples)
-	return scenario{
-		name: name, title: fmt.Sprintf("Watch %d groups for %d samples", w.groups, samples), want: summary{rows: samples * w.groups * w.partitions}, single: true,
-		candidates: withAddress(fixture+".near", candidate{name: kgroups, command: command, row: anyRow}, candidate{name: terminal, command: command, terminal: true}),
-		targets:    []target{megabytes(kgroups, limit), megabytes(terminal, limit)},
-	}
 }
 
 // verifyUndone checks every hundredth group.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"slices"
 	"time"
 )
 
@@ -23,7 +24,13 @@ func runStopwatch(command []string) error {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	start := time.Now()
-	err := cmd.Run()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	if i := slices.Index(command, "--listen"); i >= 0 {
+		go scrapeAndStop(command[i+1], cmd.Process)
+	}
+	err := cmd.Wait()
 	wall := time.Since(start)
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
 		return err
