@@ -94,9 +94,7 @@ func (p *parser) absent(s *spec) {
 }
 
 func (p *parser) add(s *spec, kind Kind, number int64, text string) {
-	p.out = append(p.out, Field{})
-	f := &p.out[len(p.out)-1]
-	f.Name, f.Text, f.Int, f.Kind = s.name, text, number, kind
+	p.out = append(p.out, Field{Name: s.name, Kind: kind, Int: number, Text: text})
 }
 
 func (p *parser) value(s *spec) {

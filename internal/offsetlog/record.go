@@ -44,6 +44,7 @@ type Record struct {
 	Tombstone    bool
 
 	// Key is the fields after the group id. Bytes that match no layout are one field named "raw".
+	// Each is nil if Commit holds all of it.
 	Key, Value Fields
 
 	// Err says why a record of a known type is raw.
@@ -95,6 +96,10 @@ func (d *decoder) decodeKey() {
 	}
 	if r.KeyType >= 0 && int(r.KeyType) < len(d.layouts) && d.layouts[r.KeyType].name != "" {
 		layout, err := &d.layouts[r.KeyType], errShort
+		if r.HasGroup && r.KeyType <= 1 && r.Commit.readKey(key) {
+			d.layout, r.Type, r.Key, r.IsCommit = layout, layout.name, nil, true
+			return
+		}
 		if r.HasGroup {
 			err = d.key.message(key, layout.key, 0, false)
 		}
@@ -120,6 +125,10 @@ func (d *decoder) decodeValue() {
 	}
 	if len(value) >= 2 {
 		r.ValueVersion = int16(binary.BigEndian.Uint16(value))
+	}
+	if r.IsCommit && r.Commit.readValue(value) {
+		r.useCommitTime()
+		return
 	}
 	if d.layout != nil {
 		if err := d.parseValue(value, r.ValueVersion); err != nil {
@@ -154,8 +163,12 @@ func (r *Record) readCommit() {
 	c.Position, c.CommitTime, c.ExpireTime = offsets.NewPosition(v[0].Int, int32(v[1].Int), v[2].Text), v[3].Int, v[4].Int
 	c.TopicID = offsets.TopicID{}
 	copy(c.TopicID[:], v[5].Text)
+	r.useCommitTime()
+}
+
+func (r *Record) useCommitTime() {
 	if r.Timestamp < 0 {
-		r.Timestamp = c.CommitTime // Magic 0 has no timestamps.
+		r.Timestamp = r.Commit.CommitTime // Magic 0 has no timestamps.
 	}
 }
 

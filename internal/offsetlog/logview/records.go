@@ -138,7 +138,7 @@ func (r *recordRow) hasPosition() bool { return r.IsCommit && !r.Tombstone && r.
 
 // fitsColumns reports whether commitColumns show the whole value, which they do unless it has unknown tags.
 func (r *recordRow) fitsColumns() bool {
-	return r.hasPosition() && r.Value[len(r.Value)-1].Name == "topic_id"
+	return r.hasPosition() && (r.Value == nil || r.Value[len(r.Value)-1].Name == "topic_id")
 }
 
 func offsetValue(r *recordRow) format.Value {
@@ -168,12 +168,21 @@ func transactionValue(r *recordRow) format.Value {
 }
 
 func keyValue(r *recordRow) format.Value {
-	r.cell = r.appendObject(r.cell[:0], r.Key)
+	if r.IsCommit && r.Key == nil {
+		r.cell = format.AppendJSONString(append(r.cell[:0], `{"topic":`...), r.Commit.Topic)
+		r.cell = append(appendNumber(r.cell, `,"partition":`, int64(r.Commit.Partition)), '}')
+	} else {
+		r.cell = r.appendObject(r.cell[:0], r.Key)
+	}
 	return format.RawJSON(r.cell)
 }
 
 func valueValue(r *recordRow) format.Value {
-	r.cell = r.appendObject(r.cell[:0], r.Value)
+	if r.hasPosition() && r.Value == nil {
+		r.cell = r.appendCommit(r.cell[:0], &r.Commit)
+	} else {
+		r.cell = r.appendObject(r.cell[:0], r.Value)
+	}
 	return format.NullUnless(!r.Tombstone, format.RawJSON(r.cell))
 }
 
@@ -232,6 +241,19 @@ func (e *encoder) uuid(id [16]byte) []byte {
 		e.id, e.idText = id, base64.RawURLEncoding.AppendEncode(e.idText[:0], id[:])
 	}
 	return e.idText
+}
+
+// appendCommit appends what appendObject would for the fields of a commit's value.
+func (e *encoder) appendCommit(dst []byte, c *offsetlog.Commit) []byte {
+	dst = appendNumber(dst, `{"offset":`, c.Offset())
+	dst = format.IntOrNull(c.LeaderEpoch()).AppendJSON(append(dst, `,"leader_epoch":`...))
+	dst = format.AppendJSONString(append(dst, `,"metadata":`...), c.Metadata)
+	dst = format.RawJSON(e.timeJSON(c.CommitTime)).AppendJSON(append(dst, `,"commit_timestamp":`...))
+	dst = format.RawJSON(e.timeJSON(c.ExpireTime)).AppendJSON(append(dst, `,"expire_timestamp":`...))
+	if !c.TopicID.Known() {
+		return append(dst, `,"topic_id":null}`...)
+	}
+	return append(append(append(dst, `,"topic_id":"`...), e.uuid(c.TopicID)...), `"}`...)
 }
 
 // appendObject appends fields as a JSON object. Their names need no escaping.
