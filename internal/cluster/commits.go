@@ -1,10 +1,7 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -28,7 +25,6 @@ func (c *Client) fetchCommits(ctx context.Context, groups []*groupRead, stable b
 }
 
 func fetchBatch(ctx context.Context, b batch[*groupRead], stable bool) error {
-	// Both forms are filled in, because the version is chosen only when the request is sent.
 	request := kmsg.NewPtrOffsetFetchRequest()
 	request.RequireStable = stable
 	request.Group = b.items[0].Name
@@ -37,13 +33,12 @@ func fetchBatch(ctx context.Context, b batch[*groupRead], stable bool) error {
 		group.Group = r.Name
 		return group
 	})
-	response, err := request.RequestWith(ctx, b)
+	response, err := offsetFetch(ctx, b, request)
 	if err != nil {
 		return err
 	}
 	indexes := positions(b, (*groupRead).name)
-	if response.Version < 8 { // Before Kafka 3.0 each request has one group, so the others need their own.
-		response.Groups = []kmsg.OffsetFetchResponseGroup{asGroupAnswer(request.Group, response)}
+	if response.Version < batchedFetchVersion { // The other groups need their own requests.
 		concurrently(len(b.items)-1, func(i int) {
 			single := b
 			single.items, single.errs = b.items[i+1:i+2], b.errs[i+1:i+2]
@@ -52,9 +47,9 @@ func fetchBatch(ctx context.Context, b batch[*groupRead], stable bool) error {
 			}
 		})
 	}
-	for _, answer := range response.Groups {
-		if i, asked := indexes[answer.Group]; asked {
-			b.items[i].Commits, b.errs[i] = commitsOf(answer.Topics), fetchError(answer.ErrorCode, answer.Group)
+	for _, answer := range response.groups {
+		if i, asked := indexes[answer.name]; asked {
+			b.items[i].Commits, b.errs[i] = answer.commits, fetchError(answer.errorCode, answer.name)
 		}
 	}
 	return nil
@@ -67,55 +62,6 @@ func fetchError(code int16, group string) error {
 		return nil
 	}
 	return groupError(code, "Describe", group)
-}
-
-func asGroupAnswer(group string, response *kmsg.OffsetFetchResponse) kmsg.OffsetFetchResponseGroup {
-	return kmsg.OffsetFetchResponseGroup{
-		Group:     group,
-		ErrorCode: response.ErrorCode,
-		Topics: mapSlice(response.Topics, func(topic kmsg.OffsetFetchResponseTopic) kmsg.OffsetFetchResponseGroupTopic {
-			return kmsg.OffsetFetchResponseGroupTopic{
-				Topic: topic.Topic,
-				Partitions: mapSlice(topic.Partitions, func(p kmsg.OffsetFetchResponseTopicPartition) kmsg.OffsetFetchResponseGroupTopicPartition {
-					return kmsg.OffsetFetchResponseGroupTopicPartition(p)
-				}),
-			}
-		}),
-	}
-}
-
-// commitsOf sorts before it converts, because that moves far fewer bytes.
-func commitsOf(topics []kmsg.OffsetFetchResponseGroupTopic) []offsets.Commit {
-	count := 0
-	for _, topic := range topics {
-		count += len(topic.Partitions)
-	}
-	commits := make([]offsets.Commit, 0, count)
-	slices.SortFunc(topics, func(a, b kmsg.OffsetFetchResponseGroupTopic) int { return strings.Compare(a.Topic, b.Topic) })
-	for _, topic := range topics {
-		sortPartitions(topic.Partitions)
-		for i := range topic.Partitions {
-			p := &topic.Partitions[i]
-			position := offsets.NewPosition(p.Offset, p.LeaderEpoch, deref(p.Metadata))
-			commits = append(commits, commitOf(topic.Topic, p.Partition, position, p.ErrorCode))
-		}
-	}
-	return commits
-}
-
-// sortPartitions needs no comparisons if there is a commit in each partition, as there usually is.
-func sortPartitions(partitions []kmsg.OffsetFetchResponseGroupTopicPartition) {
-	for i := range partitions {
-		for number := int(partitions[i].Partition); number != i; number = int(partitions[i].Partition) {
-			if number < 0 || number >= len(partitions) || int(partitions[number].Partition) == number {
-				slices.SortFunc(partitions, func(a, b kmsg.OffsetFetchResponseGroupTopicPartition) int {
-					return cmp.Compare(a.Partition, b.Partition)
-				})
-				return
-			}
-			partitions[i], partitions[number] = partitions[number], partitions[i]
-		}
-	}
 }
 
 func commitOf(topic string, partition int32, position offsets.Position, code int16) offsets.Commit {

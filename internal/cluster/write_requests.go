@@ -118,7 +118,6 @@ func deleteGroups(ctx context.Context, b batch[*offsets.Edit]) error {
 
 func findPending(ctx context.Context, b batch[*commitChunk]) error {
 	chunk := b.items[0]
-	// Both forms are filled in, since the version is chosen only when the request is sent.
 	request := kmsg.NewPtrOffsetFetchRequest()
 	request.RequireStable, request.Group = true, chunk.name()
 	request.Topics = byTopic(chunk, func(topic string, changes []*offsets.Change) kmsg.OffsetFetchRequestTopic {
@@ -130,16 +129,16 @@ func findPending(ctx context.Context, b batch[*commitChunk]) error {
 		return kmsg.OffsetFetchRequestGroupTopic{Topic: t.Topic, Partitions: t.Partitions}
 	})
 	request.Groups = append(request.Groups, group)
-	response, err := request.RequestWith(ctx, b)
+	response, err := offsetFetch(ctx, b, request)
 	if err != nil {
 		return err
 	}
-	answer := asGroupAnswer(chunk.name(), response)
-	if len(response.Groups) > 0 {
-		answer = response.Groups[0]
+	if len(response.groups) == 0 {
+		return errUnanswered
 	}
-	if err := fetchError(answer.ErrorCode, chunk.name()); err != nil {
+	answer := response.groups[0]
+	if err := fetchError(answer.errorCode, chunk.name()); err != nil {
 		return err
 	}
-	return (&offsets.Group{Name: chunk.name(), Commits: commitsOf(answer.Topics)}).FirstError()
+	return (&offsets.Group{Name: chunk.name(), Commits: answer.commits}).FirstError()
 }
