@@ -35,7 +35,7 @@ type PrintOptions struct {
 	TimeLag    bool   // shows the time lag in tables
 	Status     bool   // shows the status in tables, even without -o wide
 
-	// A feature sets these to add its own data to the output.
+	// A feature sets these to add its own data to the output. Findings and NotChecked are called concurrently.
 	Findings    func(*Group) format.Value
 	NotChecked  func(*Group) format.Value
 	MoreMetrics func(*Metrics)
@@ -52,7 +52,9 @@ func (r *Report) Print(out format.Output, options PrintOptions) error {
 	groups := options.filterAndSortGroups(r.Groups)
 	if out.Kind == format.JSON {
 		columns := format.Via(func(g **Group) *Group { return *g }, documentColumns(options)...)
-		return format.Write(out, "groups", columns, groups)
+		return format.WriteParts(out, "groups", columns, len(groups), inParts(groups, func(g *Group) format.Section[*Group] {
+			return format.Section[*Group]{Rows: []*Group{g}}
+		}))
 	}
 	groups = slices.DeleteFunc(groups, func(g *Group) bool { return !g.Found() })
 	switch options.View {
@@ -113,15 +115,27 @@ func printOffsets(out format.Output, groups []*Group, options PrintOptions) erro
 	for _, group := range groups {
 		count += len(group.Rows)
 	}
-	columns := OffsetColumns(options)
 	drawn := out.Draws(count)
-	return format.WriteSections(out, "partitions", columns, count, func(yield func(format.Section[Row]) bool) {
-		for _, group := range groups {
-			if (drawn || len(group.Rows) > 0) && !yield(format.Section[Row]{Title: group.Title(out, drawn), Rows: group.Rows}) {
-				return
-			}
+	groups = slices.DeleteFunc(groups, func(g *Group) bool { return !drawn && len(g.Rows) == 0 })
+	return format.WriteParts(out, "partitions", OffsetColumns(options), count, inParts(groups, func(g *Group) format.Section[Row] {
+		return format.Section[Row]{Title: g.Title(out, drawn), Rows: g.Rows}
+	}))
+}
+
+// rowsPerPart makes about one pipe buffer of text.
+const rowsPerPart = 500
+
+// inParts makes a section of each group, and splits the sections into parts of similar size.
+func inParts[R any](groups []*Group, section func(*Group) format.Section[R]) (parts [][]format.Section[R]) {
+	room := 0
+	for _, group := range groups {
+		if room <= 0 {
+			parts, room = append(parts, nil), rowsPerPart
 		}
-	})
+		parts[len(parts)-1] = append(parts[len(parts)-1], section(group))
+		room -= 1 + len(group.Rows)
+	}
+	return parts
 }
 
 func printMembers(out format.Output, groups []*Group, options PrintOptions) error {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kgroups/kgroups/internal/background"
 	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/offsets"
 )
@@ -105,7 +106,12 @@ func (s Source) logReader(ctx context.Context) LogReader {
 // unless they were named or could not be read.
 func NewReport(snapshot *offsets.Snapshot, request Request, readLogs LogReader) (report *Report, err error) {
 	report = &Report{Snapshot: snapshot, Request: request, Groups: make([]*Group, 0, len(snapshot.Groups))}
-	var partitions offsets.PartitionSet
+	logs := background.Start(func() (cluster.OffsetRanges, error) {
+		if partitions := partitionsOf(snapshot, request); len(partitions) > 0 {
+			return readLogs(partitions)
+		}
+		return nil, nil
+	})
 	for i := range snapshot.Groups {
 		group := &Group{Group: &snapshot.Groups[i]}
 		group.Rows = rowsOf(group, request.Partitions)
@@ -115,19 +121,39 @@ func NewReport(snapshot *offsets.Snapshot, request Request, readLogs LogReader) 
 		if request.MembersOnly {
 			group.Rows = nil
 		}
-		for i := range group.Rows {
-			partitions.Add(group.Rows[i].TopicPartition)
-		}
 	}
-	if filter := partitions.Filter(); len(filter) > 0 {
-		if report.Logs, err = readLogs(filter); err != nil {
-			return nil, err
-		}
+	if report.Logs, err = logs(); err != nil {
+		return nil, err
 	}
 	for _, group := range report.Groups {
 		group.computeLag(report.Logs)
 	}
 	return report, nil
+}
+
+// partitionsOf returns the partitions that will have a row.
+func partitionsOf(snapshot *offsets.Snapshot, request Request) offsets.PartitionFilter {
+	if request.MembersOnly {
+		return nil
+	}
+	var partitions offsets.PartitionSet
+	add := func(tp offsets.TopicPartition) {
+		if request.Partitions.Includes(tp) {
+			partitions.Add(tp)
+		}
+	}
+	for g := range snapshot.Groups {
+		group := &snapshot.Groups[g]
+		for i := range group.Commits {
+			add(group.Commits[i].TopicPartition)
+		}
+		for i := range group.Members {
+			for _, tp := range group.Members[i].Assignment {
+				add(tp)
+			}
+		}
+	}
+	return partitions.Filter()
 }
 
 // reads is also true for a subscription that has not led to an assignment yet.

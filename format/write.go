@@ -35,13 +35,11 @@ func write[R any](out Output, key string, columns []Column[R], rowCount int, sec
 		if emptyLine {
 			s.buf = append(s.buf, '\n')
 		}
-		emptyLine, table.columns = true, appendFilled(table.columns[:0], columns, section.Rows)
+		emptyLine = true
 		if out.Draws(rowCount) {
-			draw(&s, out, section.Title, gridOf(table.columns, section.Rows, section.Title != ""))
+			draw(&s, out, section.Title, gridOf(appendFilled(nil, columns, section.Rows), section.Rows, section.Title != ""))
 		} else {
-			if table.measure(section.Rows); !out.NoHeader {
-				s.buf = table.appendHeader(s.buf)
-			}
+			s.buf = table.appendStart(s.buf, out, columns, section.Rows)
 			table.writeRows(&s, section.Rows)
 		}
 		if !s.flushIfFull() {
@@ -49,6 +47,15 @@ func write[R any](out Output, key string, columns []Column[R], rowCount int, sec
 		}
 	}
 	return s.flush()
+}
+
+// appendStart chooses the columns and widths for a section in plain columns, and appends its header.
+func (t *textTable[R]) appendStart(dst []byte, out Output, columns []Column[R], rows []R) []byte {
+	t.columns = appendFilled(t.columns[:0], columns, rows)
+	if t.measure(rows); out.NoHeader {
+		return dst
+	}
+	return t.appendHeader(dst)
 }
 
 func writeJoined[R any](out Output, key string, columns []Column[R], sections iter.Seq[Section[R]]) error {

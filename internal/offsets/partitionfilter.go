@@ -93,32 +93,36 @@ func (f PartitionFilter) Topics() []string { return slices.Sorted(maps.Keys(f)) 
 // PartitionSet gathers distinct partitions into a PartitionFilter. It is quickest when
 // they come topic by topic. The zero value is ready to use.
 type PartitionSet struct {
-	topics    map[string]map[int32]struct{}
+	topics    map[string]*[]int32
 	lastTopic string
-	last      map[int32]struct{}
+	last      *[]int32
 }
 
 // Add puts one partition in the set.
 func (s *PartitionSet) Add(tp TopicPartition) {
 	if s.last == nil || tp.Topic != s.lastTopic {
 		if s.topics == nil {
-			s.topics = map[string]map[int32]struct{}{}
+			s.topics = map[string]*[]int32{}
 		}
 		if s.topics[tp.Topic] == nil {
-			s.topics[tp.Topic] = map[int32]struct{}{}
+			s.topics[tp.Topic] = new([]int32)
 		}
 		s.lastTopic, s.last = tp.Topic, s.topics[tp.Topic]
 	}
-	s.last[tp.Partition] = struct{}{}
+	// A topic usually comes whole and in order, so a number that was added before is at its own index. Filter
+	// removes the other repeats.
+	if numbers := *s.last; uint(tp.Partition) >= uint(len(numbers)) || numbers[tp.Partition] != tp.Partition {
+		*s.last = append(numbers, tp.Partition)
+	}
 }
 
 // Filter returns the partitions that were added.
 func (s *PartitionSet) Filter() PartitionFilter {
-	scope := make(PartitionFilter, len(s.topics))
-	for topic, partitions := range s.topics {
-		scope[topic] = slices.Sorted(maps.Keys(partitions))
+	filter := make(PartitionFilter, len(s.topics))
+	for topic, numbers := range s.topics {
+		filter[topic] = slices.Compact(slices.Sorted(slices.Values(*numbers)))
 	}
-	return scope
+	return filter
 }
 
 // Ranges gathers partition numbers, which must come in rising order.
