@@ -43,8 +43,7 @@ func ParsePartitionFilter(specs []string) (PartitionFilter, error) {
 		}
 	}
 	for topic, partitions := range filter {
-		slices.Sort(partitions)
-		filter[topic] = slices.Compact(partitions)
+		filter[topic] = sortedDistinct(partitions)
 	}
 	return filter, nil
 }
@@ -109,18 +108,28 @@ func (s *PartitionSet) Add(tp TopicPartition) {
 		}
 		s.lastTopic, s.last = tp.Topic, s.topics[tp.Topic]
 	}
-	// A topic usually comes whole and in order, so a number that was added before is at its own index. Filter
-	// removes the other repeats.
-	if numbers := *s.last; uint(tp.Partition) >= uint(len(numbers)) || numbers[tp.Partition] != tp.Partition {
-		*s.last = append(numbers, tp.Partition)
+	numbers := *s.last
+	// Usually all partitions of a topic are used, so a number that was added before is at its own index.
+	if uint(tp.Partition) < uint(len(numbers)) && numbers[tp.Partition] == tp.Partition {
+		return
 	}
+	if len(numbers) == cap(numbers) {
+		numbers = sortedDistinct(numbers)
+		numbers = slices.Grow(numbers, len(numbers))
+	}
+	*s.last = append(numbers, tp.Partition)
+}
+
+func sortedDistinct(numbers []int32) []int32 {
+	slices.Sort(numbers)
+	return slices.Compact(numbers)
 }
 
 // Filter returns the partitions that were added.
 func (s *PartitionSet) Filter() PartitionFilter {
 	filter := make(PartitionFilter, len(s.topics))
 	for topic, numbers := range s.topics {
-		filter[topic] = slices.Compact(slices.Sorted(slices.Values(*numbers)))
+		filter[topic] = sortedDistinct(slices.Clone(*numbers))
 	}
 	return filter
 }

@@ -2,11 +2,13 @@ package offsets
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
 )
 
 func TestParseScopeMergesRepeatedTopics(t *testing.T) {
@@ -63,4 +65,21 @@ func TestRangesJoinNeighboursAndSkipEmptyOnes(t *testing.T) {
 	if got, want := ranges.String(), "0,4-7,9-10"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+}
+
+func TestPartitionSetHasEachPartitionOnceAndInOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var set PartitionSet
+		want := PartitionFilter{}
+		for range rapid.IntRange(0, 60).Draw(t, "count") {
+			tp := TopicPartition{Topic: rapid.SampledFrom([]string{"", "a"}).Draw(t, "topic"), Partition: rapid.Int32Range(-1, 8).Draw(t, "partition")}
+			set.Add(tp)
+			if i, found := slices.BinarySearch(want[tp.Topic], tp.Partition); !found {
+				want[tp.Topic] = slices.Insert(want[tp.Topic], i, tp.Partition)
+			}
+		}
+		if got := set.Filter(); !maps.EqualFunc(got, want, slices.Equal) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
 }
