@@ -120,8 +120,9 @@ func (rn *runner) runScenario(s scenario) scenarioResult {
 			repeating = append(repeating, entry)
 		}
 	}
-	for range rn.settings.rounds {
-		for _, entry := range repeating {
+	for round := range rn.settings.rounds {
+		for i := range repeating {
+			entry := repeating[(round+i)%len(repeating)] // The brokers get faster, so no tool may always be first.
 			for start := time.Now(); entry.failure == nil && time.Since(start) < roundLength; {
 				entry.runs = append(entry.runs, rn.run(s, entry, nil))
 			}
