@@ -21,6 +21,7 @@ const (
 	smallFetch  = 17 << 10 // holds a Java producer's batch, by default
 	sharedFetch = 128 << 10
 	largeFetch  = 1 << 20
+	hugeFetch   = 4 << 20 // for a long read of so few partitions that they all fit in bytesInFlight
 
 	maxEmptyResponses = 3
 )
@@ -69,7 +70,7 @@ func (s *Scan) done() bool {
 
 // advance reads one response, and sizes the next fetch. When there are few scans,
 // one that got nothing gets its own request at once, which always returns a batch.
-func (s *Scan) advance(fetched *cluster.Fetched, decoder *segment.Decoder, few bool) error {
+func (s *Scan) advance(fetched *cluster.Fetched, decoder *segment.Decoder, scans int) error {
 	from, wasPast := s.next, s.pastLastStable()
 	if !wasPast && fetched.LastStable >= 0 {
 		s.LastStable = min(fetched.LastStable, s.End)
@@ -79,18 +80,22 @@ func (s *Scan) advance(fetched *cluster.Fetched, decoder *segment.Decoder, few b
 	}
 	switch {
 	case s.next > from:
-		s.maxBytes, s.empties = min(4*s.maxBytes, largeFetch), 0
+		s.maxBytes, s.empties = min(4*s.maxBytes, fetchLimit(scans)), 0
 	case s.pastLastStable() != wasPast:
 	case s.ownRequest:
 		if s.empties++; s.empties == maxEmptyResponses {
 			return errNoRecords
 		}
-	case s.maxBytes < sharedFetch && !few:
+	case s.maxBytes < sharedFetch && scans > fewScans:
 		s.maxBytes = min(8*s.maxBytes, sharedFetch)
 	default:
 		s.maxBytes, s.ownRequest = tinyFetch, true
 	}
 	return nil
+}
+
+func fetchLimit(scans int) int32 {
+	return int32(min(max(bytesInFlight/scans-assumedBatch, largeFetch), hugeFetch))
 }
 
 // read looks at every batch header, even after the visitor is done, because the

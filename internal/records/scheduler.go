@@ -103,7 +103,7 @@ func (s *scheduler) fetch(ctx context.Context, leader cluster.LeaderFetch, r *re
 		if excess := int64(len(fetched.Batches)) - int64(cursors[n].MaxBytes); excess > s.largest.Load() {
 			s.largest.Store(excess)
 		}
-		leader.Errs[i] = s.scans[leader.Indexes[i]].advance(fetched, decoder, len(s.scans) <= fewScans)
+		leader.Errs[i] = s.scans[leader.Indexes[i]].advance(fetched, decoder, len(s.scans))
 	}
 }
 
