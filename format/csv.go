@@ -79,7 +79,7 @@ func escapeCSVCell(dst []byte, start int, out *Output) []byte {
 	}
 	// The quoted form is built after the text, and then moved over it.
 	end := len(dst)
-	dst = append(dst, '"')
+	dst = append(slices.Grow(dst, roomToEscape(view(dst[start:]))), '"')
 	for _, b := range dst[start:end] {
 		if b == '"' {
 			dst = append(dst, '"')

@@ -15,13 +15,14 @@ const (
 
 // fit makes the table fit into width cells. It first removes empty columns and uses short headers. Then it shortens
 // long text and drops columns. The primary name, which is usually the group, may take half of the width, and
-// is shortened further only when nothing else helps. A table that cannot fit keeps its text whole.
+// is shortened further only when nothing else helps. A table that cannot fit keeps its text whole, up to maxAlignedCell.
 func (g *grid) fit(width int, mayDrop bool) {
 	g.measure()
 	if mayDrop && g.rows > 0 || width > 0 && g.width() > width {
 		g.columns = slices.DeleteFunc(g.columns, func(c *gridColumn) bool { return c.drop > 0 && !c.filled })
 	}
 	if width <= 0 || g.width() <= width {
+		g.shortenVeryLongCells()
 		return
 	}
 	for _, column := range g.columns {
@@ -46,6 +47,7 @@ func (g *grid) fit(width int, mayDrop bool) {
 		mayDrop = g.dropOne()
 	}
 	if !fits(minimumWidth, minimumWidth) {
+		g.shortenVeryLongCells()
 		return
 	}
 	for nameLimit, limit := width/2, width; !fits(nameLimit, limit); {
@@ -57,6 +59,14 @@ func (g *grid) fit(width int, mayDrop bool) {
 	}
 	for _, column := range g.columns {
 		column.shorten(column.limitedWidth())
+	}
+}
+
+func (g *grid) shortenVeryLongCells() {
+	for _, column := range g.columns {
+		for i := 0; column.width > maxAlignedCell && i < len(column.cells); i++ {
+			column.cells[i].text = shortenAt(column.cells[i].text, maxAlignedCell, maxAlignedCell/2)
+		}
 	}
 }
 
@@ -106,7 +116,7 @@ func (c *gridColumn) shorten(width int) {
 	long := map[string]bool{}
 	for _, cell := range c.cells {
 		if Width(cell.text) > width {
-			long[cell.text] = true
+			long[shortenAt(cell.text, 2*width+1, width)] = true // No cut keeps more of either end.
 		}
 	}
 	bestHead, bestCount := width/2, 0

@@ -3,6 +3,7 @@ package format
 import (
 	"io"
 	"iter"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -37,6 +38,9 @@ func Object[R any](columns []Column[R], row *R) Value {
 
 // Objects is rows as a JSON list of objects.
 func Objects[R any](columns []Column[R], rows []R) Value {
+	if len(rows) == 0 {
+		return emptyList() // Most lists inside a row are empty, and this allocates nothing.
+	}
 	return ObjectsFrom(columns, func(yield func(*R) bool) {
 		for i := range rows {
 			if !yield(&rows[i]) {
@@ -174,7 +178,10 @@ func AppendJSONString(dst []byte, text string) []byte {
 	for plain < len(text) && text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' && text[plain] != '\\' {
 		plain++
 	}
-	dst = append(dst, text[:plain]...)
+	if dst = append(dst, text[:plain]...); plain == len(text) {
+		return append(dst, '"')
+	}
+	dst = slices.Grow(dst, roomToEscape(text[plain:]))
 	for _, r := range text[plain:] {
 		switch {
 		case r == '"' || r == '\\':

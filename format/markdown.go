@@ -14,7 +14,9 @@ func (t *textTable[R]) measureMarkdown(rows []R, padded bool) {
 		}
 		t.widths[i] = Width(column.header)
 		for _, cell := range column.cells {
-			t.widths[i] = max(t.widths[i], Width(string(escapeMarkdown([]byte(cell.text), 0))))
+			if len(cell.text) <= maxAlignedCell {
+				t.widths[i] = max(t.widths[i], Width(string(escapeMarkdown([]byte(cell.text), 0))))
+			}
 		}
 	}
 }
@@ -36,7 +38,7 @@ func (t *textTable[R]) appendMarkdownLine(dst []byte, cell func(*Column[R]) Valu
 		start, padding := len(dst)+2, 0
 		dst, _ = appendCell(append(dst, "| "...), cell(&t.columns[i]))
 		if dst = escapeMarkdown(dst, start); t.widths[i] > 0 {
-			padding = t.widths[i] - Width(view(dst[start:]))
+			padding = max(t.widths[i]-Width(view(dst[start:])), 0)
 		}
 		if t.alignRight[i] && padding > 0 {
 			dst, padding = slices.Insert(dst, start, appendSpaces(nil, padding)...), 0
@@ -52,6 +54,7 @@ func escapeMarkdown(dst []byte, start int) []byte {
 		return dst
 	}
 	end := len(dst)
+	dst = slices.Grow(dst, roomToEscape(view(dst[start:])))
 	text := dst[start:end]
 	for i, b := range text {
 		insideWord := b == '_' && i > 0 && i < len(text)-1 && isAlphanumeric(text[i-1]) && isAlphanumeric(text[i+1])

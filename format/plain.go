@@ -66,6 +66,9 @@ func appendSpaces(dst []byte, count int) []byte {
 	return dst[:end]
 }
 
+// maxAlignedCell is the most bytes of a cell that widens its column. One very long cell would make every row that long.
+const maxAlignedCell = 1000
+
 // textTable is a table in Markdown or in plain columns. Plain columns are the layout of kafka-consumer-groups.sh:
 // left-aligned, with one space between them.
 type textTable[R any] struct {
@@ -85,8 +88,9 @@ func (t *textTable[R]) measure(rows []R) {
 		for i := range len(t.columns) - 1 {
 			if v := t.columns[i].Value(&rows[r]); !fitsWithoutRendering(v, t.widths[i]) {
 				var width int
-				t.scratch, width = appendCell(t.scratch[:0], v)
-				t.widths[i] = max(t.widths[i], width)
+				if t.scratch, width = appendCell(t.scratch[:0], v); len(t.scratch) <= maxAlignedCell {
+					t.widths[i] = max(t.widths[i], width)
+				}
 			}
 		}
 	}

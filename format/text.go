@@ -2,6 +2,7 @@ package format
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -35,7 +36,11 @@ func EscapeLines(text string) string {
 	return strings.Join(lines, "\n")
 }
 
+// roomToEscape is enough for most escaped text. A buffer that grows in steps takes five times the memory of a large record.
+func roomToEscape(text string) int { return len(text) + len(text)/4 + 1 }
+
 func appendEscaped(dst []byte, text string) []byte {
+	dst = slices.Grow(dst, roomToEscape(text))
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
 		switch {

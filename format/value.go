@@ -126,6 +126,12 @@ func RawJSON(encoded []byte) Value {
 	return NullUnless(len(encoded) > 0, Value{class: classRaw, data: unsafe.Pointer(unsafe.SliceData(encoded)), num: int64(len(encoded))})
 }
 
+func emptyList() Value {
+	v := Text("[]")
+	v.class = classRaw
+	return v
+}
+
 func nested(write func(*jsonWriter)) Value {
 	return Value{class: classNested, data: unsafe.Pointer(&write)}
 }

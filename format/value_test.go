@@ -1,6 +1,7 @@
 package format
 
 import (
+	"slices"
 	"strings"
 	"testing"
 )
@@ -21,6 +22,32 @@ func TestSafeTextLooksLikeOtherText(t *testing.T) {
 			if got, want := printed(out, Safe), printed(out, Bytes); got != want {
 				t.Errorf("%+v printed\n%s\nwant\n%s", out, got, want)
 			}
+		}
+	}
+}
+
+func TestOneVeryLongCellWidensNoOtherRow(t *testing.T) {
+	rows := append(slices.Repeat([]string{"short"}, 100), strings.Repeat("long", 10_000))
+	column := Column[string]{Header: "VALUE", Value: func(row *string) Value { return Text(*row) }}
+	for _, kind := range []Kind{Table, Wide, Markdown} {
+		var text strings.Builder
+		if err := Write(Output{W: &text, Kind: kind}, "rows", []Column[string]{column, column}, rows); err != nil {
+			t.Fatal(err)
+		}
+		if long := rows[len(rows)-1]; strings.Count(text.String(), long) != 2 || text.Len() > 3*len(long) {
+			t.Errorf("%s has %d bytes: %.200s", kind, text.Len(), &text)
+		}
+	}
+}
+
+func TestATerminalThatIsTooNarrowShortensAVeryLongCell(t *testing.T) {
+	rows := []string{"short", strings.Repeat("long", 10_000)}
+	column := Column[string]{Header: "VALUE", Value: func(row *string) Value { return Text(*row) }}
+	for _, width := range []int{0, 5} {
+		var text strings.Builder
+		err := Write(Output{W: &text, Kind: Wide, Terminal: true, Width: width}, "rows", []Column[string]{column, column}, rows)
+		if err != nil || strings.Count(text.String(), "…") != 2 || Width(text.String()) > 10*maxAlignedCell {
+			t.Errorf("at %d columns, %d bytes: %v", width, text.Len(), err)
 		}
 	}
 }

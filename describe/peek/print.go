@@ -123,7 +123,7 @@ func recordColumns(shorten bool) []format.Column[recordRow] {
 		if shorten && len(data) > maxCellBytes {
 			return format.Text(fmt.Sprintf("%s… (%s)", data[:maxCellBytes], format.Count(len(data), "byte")))
 		}
-		return format.Text(string(data))
+		return format.Bytes(data)
 	}
 	content := func(header, key string, data func(*recordRow) []byte) []format.Column[recordRow] {
 		return append(payloadColumns(key, data), format.Column[recordRow]{Header: header, Shrink: true, Value: func(r *recordRow) format.Value {
