@@ -136,7 +136,7 @@ func (b Backups) lock(ctx context.Context, key string, timeout time.Duration, pr
 	if b.create() != nil {
 		return unlock, nil // Saving the backup reports it.
 	}
-	file := flock.New(filepath.Join(b.Folder, fmt.Sprintf(".lock-%08x", crc32.ChecksumIEEE([]byte(key)))))
+	file := b.lockFile(key)
 	if locked, err := file.TryLock(); !locked && err == nil {
 		progress("waiting for another write to the same store to finish")
 		waiting, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("another kgroups process still holds the lock %s after %s (a longer --timeout waits longer); nothing was written", file.Path(), format.Duration(timeout)))
@@ -146,6 +146,20 @@ func (b Backups) lock(ctx context.Context, key string, timeout time.Duration, pr
 		}
 	}
 	return func() { _ = file.Unlock() }, nil // The lock also ends with the process.
+}
+
+// tryLock is lock without waiting.
+func (b Backups) tryLock(key string) (unlock func(), locked bool) {
+	if b.create() != nil {
+		return nil, false
+	}
+	file := b.lockFile(key)
+	locked, _ = file.TryLock() // After an error, lock decides what to do.
+	return func() { _ = file.Unlock() }, locked
+}
+
+func (b Backups) lockFile(key string) *flock.Flock {
+	return flock.New(filepath.Join(b.Folder, fmt.Sprintf(".lock-%08x", crc32.ChecksumIEEE([]byte(key)))))
 }
 
 func (b Backups) newestFiles(prefix string) iter.Seq2[Backup, error] {

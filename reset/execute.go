@@ -16,7 +16,8 @@ type executor struct {
 	proposal
 	job *Job
 
-	unread bool // some row could not be read back
+	early  *earlyReads // nil unless they are running
+	unread bool        // some row could not be read back
 }
 
 // checkWritable checks the guards that need both the finished plan and I/O.
@@ -53,11 +54,7 @@ func (x *executor) execute(ctx context.Context) error {
 		x.plan.Executed, x.plan.Status = true, offsets.Finished
 		return Total(x.plan).err()
 	}
-	key := x.address
-	if x.traits.InCluster { // Its address is the same on every cluster.
-		key += x.clusterID
-	}
-	unlock, err := x.job.Backups.lock(ctx, key, x.job.Timeout, x.job.Progress)
+	unlock, err := x.lock(ctx)
 	if err != nil {
 		return err
 	}
@@ -121,7 +118,7 @@ func (x *executor) readEdited(ctx context.Context, query offsets.Query) (*offset
 // recheck reads once more, as the last step before the write, so that the
 // backup holds what the write overwrites.
 func (x *executor) recheck(ctx context.Context) error {
-	now, err := x.readEdited(ctx, offsets.Query{Stable: true})
+	now, err := x.lastRead(ctx)
 	if err != nil {
 		return err
 	}

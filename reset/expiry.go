@@ -112,6 +112,7 @@ func (x *executor) restartRetention(ctx context.Context) error {
 	if len(found) == 0 {
 		return nil
 	}
+	x.stopEarlyReads()
 	var groups examples
 	for _, e := range found {
 		groups.add(e.describe)

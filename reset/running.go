@@ -145,6 +145,7 @@ func (x *executor) watchForJobs(ctx context.Context, seen commitTimes) (unseen [
 	if x.undone = nil; len(watched) == 0 {
 		return nil, nil
 	}
+	x.stopEarlyReads()
 	var described examples
 	var until time.Time
 	for _, s := range watched {
@@ -305,6 +306,8 @@ func (x *executor) preview(ctx context.Context) {
 
 // executeWhenStopped is execute, once no job is running and the new commits will not expire at once.
 func (x *executor) executeWhenStopped(ctx context.Context, seen commitTimes) error {
+	x.startEarlyReads(ctx)
+	defer x.stopEarlyReads()
 	unseen, err := x.watchForJobs(ctx, seen)
 	if err == nil && len(x.findings) == 0 {
 		err = x.restartRetention(ctx)

@@ -32,6 +32,7 @@ func (c *Client) Traits(ctx context.Context) (offsets.Traits, error) {
 		err = c.pool.VerifySeeds(ctx) // Every plan starts here.
 	}
 	traits := offsets.Traits{InCluster: true, ManagesGroups: true, NoPlaceholders: true, ChecksOnlyNewCommits: true}
+	traits.Far = c.pool.ConnectTime() >= slowConnectTime
 	if err == nil && !known.HasKey(kmsg.OffsetDelete.Int16()) {
 		traits.CannotRemove = "the broker is too old to remove single commits, which needs Kafka 2.4, or is a managed service without that feature"
 	}

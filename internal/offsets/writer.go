@@ -38,6 +38,9 @@ type Traits struct {
 	// commit. This saves a copy of every row.
 	ChecksOnlyNewCommits bool
 
+	// Far stores take so long to answer that a few extra reads cost less than a round trip.
+	Far bool
+
 	// OffsetsOnly stores keep no leader epoch and no metadata.
 	OffsetsOnly bool
 
