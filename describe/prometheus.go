@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/kgroups/kgroups/format"
@@ -40,19 +39,19 @@ func (m *Metrics) partitionMetrics() {
 	m.Gauge("kgroups_time_lag_seconds", "The age of the first unread record.")
 	for r := range m.report.Rows() {
 		if age, known := r.TimeLag(); known {
-			m.duration(age, r.labels()...)
+			m.endFloat(m.rowSeries(r), seconds(age))
 		}
 	}
 	m.Gauge("kgroups_retention_left_seconds", "The time until Kafka may delete the first unread record.")
 	for r := range m.report.Rows() {
 		if left, known := r.RetentionLeft(); known {
-			m.duration(left, r.labels()...)
+			m.endFloat(m.rowSeries(r), seconds(left))
 		}
 	}
 	m.Gauge("kgroups_partition_status", "1 for each status of the partition.")
 	for r := range m.report.Rows() {
 		for _, name := range r.Status.Names() {
-			m.Sample(1, append(r.labels(), "status", name)...)
+			m.end(append(append(append(m.rowSeries(r), `,status="`...), name...), '"'), 1)
 		}
 	}
 	m.eachLog("kafka_topic_partition_current_offset", "The log end offset.", func(l *cluster.OffsetRange) int64 { return l.End })
@@ -75,8 +74,13 @@ func (m *Metrics) topicMetrics() {
 // eachTopic skips a topic without committed offsets, because a sum of 0 would mean that everything was read.
 func (m *Metrics) eachTopic(name, help string, value func([]*Row) (int64, bool)) {
 	m.Gauge(name, help)
+	var all Rows
 	for _, group := range m.report.Groups {
-		for _, rows := range group.RowsWhere(func(*Row) bool { return true }).ByTopic() {
+		all = all[:0]
+		for i := range group.Rows {
+			all = append(all, &group.Rows[i])
+		}
+		for _, rows := range all.ByTopic() {
 			if n, known := value(rows); known && slices.ContainsFunc(rows, (*Row).Committed) {
 				m.Sample(n, "consumergroup", group.Name, "topic", rows[0].Topic)
 			}
@@ -107,15 +111,11 @@ func (m *Metrics) groupMetrics() {
 	}
 }
 
-func (r *Row) labels() []string {
-	return []string{"consumergroup", r.Group.Name, "partition", strconv.Itoa(int(r.Partition)), "topic", r.Topic}
-}
-
 func (m *Metrics) eachRow(name, help string, value func(*Row) (int64, bool)) {
 	m.Gauge(name, help)
 	for r := range m.report.Rows() {
 		if n, known := value(r); known {
-			m.Sample(n, r.labels()...)
+			m.end(m.rowSeries(r), n)
 		}
 	}
 }
@@ -127,7 +127,7 @@ func (m *Metrics) eachLog(name, help string, value func(*cluster.OffsetRange) in
 	for r := range m.report.Rows() {
 		if r.Log.Err == nil && !seen[r.Log] {
 			seen[r.Log] = true
-			m.Sample(value(r.Log), r.labels()[2:]...)
+			m.Sample(value(r.Log), "partition", strconv.Itoa(int(r.Partition)), "topic", r.Topic)
 		}
 	}
 }
@@ -139,6 +139,14 @@ type Metrics struct {
 	report   *Report
 
 	name, header string // the header is written with the first sample
+
+	// The labels of the latest row, because the next one usually has the same.
+	group, topic escapedLabel
+}
+
+type escapedLabel struct {
+	value   string
+	escaped []byte
 }
 
 // NewMetrics returns a writer of metrics. Call Flush at the end.
@@ -153,16 +161,25 @@ func (m *Metrics) Gauge(name, help string) {
 }
 
 // Sample writes a value of the current metric. Labels are pairs of name and value.
-func (m *Metrics) Sample(value int64, labels ...string) {
-	_, _ = m.w.Write(append(strconv.AppendInt(m.series(labels), value, 10), '\n'))
-}
+func (m *Metrics) Sample(value int64, labels ...string) { m.end(m.series(labels), value) }
 
 // Float is Sample for a value that need not be whole or finite.
-func (m *Metrics) Float(value float64, labels ...string) {
-	_, _ = m.w.Write(append(strconv.AppendFloat(m.series(labels), value, 'f', -1, 64), '\n'))
+func (m *Metrics) Float(value float64, labels ...string) { m.endFloat(m.series(labels), value) }
+
+func (m *Metrics) end(line []byte, value int64) {
+	_, _ = m.w.Write(append(strconv.AppendInt(m.endLabels(line), value, 10), '\n'))
 }
 
-func (m *Metrics) duration(value time.Duration, labels ...string) { m.Float(seconds(value), labels...) }
+func (m *Metrics) endFloat(line []byte, value float64) {
+	_, _ = m.w.Write(append(strconv.AppendFloat(m.endLabels(line), value, 'f', -1, 64), '\n'))
+}
+
+func (m *Metrics) endLabels(line []byte) []byte {
+	if line[len(line)-1] == '"' {
+		line = append(line, '}')
+	}
+	return append(line, ' ')
+}
 
 // series starts a line from pairs of label and value.
 func (m *Metrics) series(labels []string) []byte {
@@ -173,10 +190,21 @@ func (m *Metrics) series(labels []string) []byte {
 		line = append(append(append(line, separator), labels[i]...), '=', '"')
 		line, separator = append(m.appendLabel(line, labels[i+1]), '"'), ','
 	}
-	if len(labels) > 0 {
-		line = append(line, '}')
+	return line
+}
+
+// rowSeries is series with the labels of a row. A report may need five million of them.
+func (m *Metrics) rowSeries(r *Row) []byte {
+	line := append(append(m.series(nil), `{consumergroup="`...), m.escape(&m.group, r.Group.Name)...)
+	line = strconv.AppendInt(append(line, `",partition="`...), int64(r.Partition), 10)
+	return append(append(append(line, `",topic="`...), m.escape(&m.topic, r.Topic)...), '"')
+}
+
+func (m *Metrics) escape(latest *escapedLabel, value string) []byte {
+	if latest.value != value {
+		latest.value, latest.escaped = value, m.appendLabel(latest.escaped[:0], value)
 	}
-	return append(line, ' ')
+	return latest.escaped
 }
 
 func (m *Metrics) appendLabel(line []byte, value string) []byte {
