@@ -71,7 +71,7 @@ func (h *history) addWithPast(report *describe.Report, now readTime, before *pas
 			g := h.matched(group)
 			g.addLags(group)
 			g.add(group, now)
-			g.mayHaveMarkers = len(g.toCheckForMarkers()) > 0
+			g.mayHaveMarkers = g.needsMarkerChecks()
 			h.workspace.pack(group)
 		}
 	}
@@ -86,10 +86,11 @@ func (h *history) addPast(report *describe.Report, now readTime, before *past) {
 		groups[group.Name] = group
 	}
 	addLogs := sync.OnceFunc(func() { h.addLogs(report, now, before) }) // It waits for the brokers, so it is called late.
+	var memory groupCopy
 	for name, recent := range before.groups {
 		if group := groups[name]; recent.Err == nil && (len(group.Members) > 0 || recent.Found) {
 			addLogs()
-			h.matched(group).replay(group, recent, now)
+			h.matched(group).replay(group, recent, now, &memory)
 			h.workspace.pack(group)
 		}
 	}

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"context"
+	"iter"
 	"time"
 
 	"github.com/kgroups/kgroups/describe"
@@ -28,7 +29,7 @@ func (h *history) checkForMarkers(ctx context.Context, source describe.Source, r
 		var rows describe.Rows
 		count := 0
 		for ; count < len(groups) && len(rows) < maxMarkerChecks; count++ {
-			for _, i := range h.unpacked(groups[count]).toCheckForMarkers() {
+			for i := range h.unpacked(groups[count]).toCheckForMarkers() {
 				rows = append(rows, &groups[count].Rows[i])
 			}
 		}
@@ -40,7 +41,7 @@ func (h *history) checkForMarkers(ctx context.Context, source describe.Source, r
 	}
 	for _, group := range groups {
 		g := h.unpacked(group)
-		for _, i := range g.toCheckForMarkers() {
+		for i := range g.toCheckForMarkers() {
 			first, checked := firstUnread(&group.Rows[i])
 			g.partitions[i].checkedForMarkers, g.partitions[i].onlyMarkers = checked, first != nil && first.Err == nil && first.Offset == offsets.None
 		}
@@ -48,14 +49,22 @@ func (h *history) checkForMarkers(ctx context.Context, source describe.Source, r
 	}
 }
 
-// toCheckForMarkers returns the indexes of the partitions that have lag, do not move and have not been checked.
-func (g *groupHistory) toCheckForMarkers() (indexes []int) {
-	for i := range g.partitions {
-		if p := &g.partitions[i]; p.seen && p.lag > 0 && !p.checkedForMarkers && p.waitingSince < g.now && p.log().idle {
-			indexes = append(indexes, i)
+// toCheckForMarkers yields the indexes of the partitions that have lag, do not move and have not been checked.
+func (g *groupHistory) toCheckForMarkers() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := range g.partitions {
+			if p := &g.partitions[i]; p.seen && p.lag > 0 && !p.checkedForMarkers && p.waitingSince < g.now && p.log().idle && !yield(i) {
+				return
+			}
 		}
 	}
-	return indexes
+}
+
+func (g *groupHistory) needsMarkerChecks() bool {
+	for range g.toCheckForMarkers() {
+		return true
+	}
+	return false
 }
 
 // readFirstUnread has an entry for each row. It is nil if there is no cluster.

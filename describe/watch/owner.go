@@ -164,10 +164,10 @@ func (o owner) addCommit(wait time.Duration, wasStalled bool, now readTime) {
 	for row, p := range o.partitions() {
 		here := point{now, position(row)}
 		if p.progress == nil {
-			p.progress = &progress{
+			p.progress = o.group.workspace.newProgress(progress{
 				positions: windowAt(here), assigned: here, assignment: assignment,
 				end: row.Log.End, interval: min(wait, maxFirstInterval), busyAt: now.at, behind: row.Lag > 1,
-			}
+			})
 			continue
 		}
 		state := p.progress

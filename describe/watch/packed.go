@@ -85,6 +85,12 @@ func (w *workspace) unpack(g *groupHistory) {
 	}
 }
 
+// newProgress returns memory that is valid while the group is unpacked.
+func (w *workspace) newProgress(p progress) *progress {
+	w.progresses = append(w.progresses, p)
+	return &w.progresses[len(w.progresses)-1]
+}
+
 // pack saves the changes to the partitions of the unpacked group.
 func (w *workspace) pack(group *describe.Group) {
 	g := w.group

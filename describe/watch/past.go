@@ -12,6 +12,7 @@ import (
 
 	"github.com/kgroups/kgroups/describe"
 	"github.com/kgroups/kgroups/internal/cluster"
+	"github.com/kgroups/kgroups/internal/heap"
 	"github.com/kgroups/kgroups/internal/offsetlog"
 	"github.com/kgroups/kgroups/internal/offsets"
 )
@@ -22,8 +23,9 @@ const (
 	pastTimeout = 3 * time.Second  // the first sample waits no longer than this
 	// With more groups than this, only those with members get their past.
 	maxPastGroups = 1000
-	// Each record of the offsets log takes about 300 bytes until its group has been replayed.
-	pastRecordsAtOnce = 30_000
+	// Each record of the offsets log takes about 300 bytes until its group has been replayed. Next to a large report,
+	// only this many are read at once.
+	pastRecordsAtOnce = 16_000
 
 	replayResolution = 500 * time.Millisecond // commits that are closer together are replayed as one sample
 	replayInterval   = 10 * time.Second       // the longest time between two replayed samples
@@ -46,7 +48,10 @@ func readPast(ctx context.Context, source describe.Source, report *describe.Repo
 	if err != nil {
 		return nil
 	}
-	query, ends := offsetlog.RecentQuery{Since: now.Add(-pastCommits), RecordsAtOnce: pastRecordsAtOnce}, map[offsets.TopicPartition]cluster.ListedOffset{}
+	query, ends := offsetlog.RecentQuery{Since: now.Add(-pastCommits)}, map[offsets.TopicPartition]cluster.ListedOffset{}
+	if report.RowCount() >= heap.ManyRows {
+		query.RecordsAtOnce = pastRecordsAtOnce
+	}
 	for _, group := range report.Groups {
 		if len(group.Rows) == 0 || len(group.Members) == 0 && len(report.Groups) > maxPastGroups {
 			continue
@@ -106,11 +111,11 @@ func sinceEpoch(t time.Time) time.Duration { return time.Duration(t.UnixMilli())
 
 // replay adds the samples that a watch would have taken, had it started earlier.
 // Their log end offsets are unknown, so it assumes that records arrived as they do now.
-func (g *groupHistory) replay(group *describe.Group, recent *offsetlog.Recent, now readTime) {
+func (g *groupHistory) replay(group *describe.Group, recent *offsetlog.Recent, now readTime, memory *groupCopy) {
 	recent = onOurClock(recent, group, now)
 	g.wasActive = !recent.EmptySince.IsZero()
 	start, stopped := replayStart(group, recent, now.at)
-	earlier, commits := rewind(group, recent, start, now.at)
+	earlier, commits := memory.rewind(group, recent, start, now.at)
 	for at, rebalances := start, recent.Rebalances; at < now.at; {
 		for ; len(commits) > 0 && commits[0].at <= at; commits = commits[1:] {
 			earlier.Rows[commits[0].row].SetOffset(commits[0].offset)
@@ -207,13 +212,22 @@ func replayStart(group *describe.Group, recent *offsetlog.Recent, now time.Durat
 	return start, false
 }
 
+// groupCopy is the memory for one copy of a group after another.
+type groupCopy struct {
+	rows    []describe.Row
+	commits []offsets.Commit
+	logs    []cluster.OffsetRange
+	past    []pastCommit
+}
+
 // rewind returns a copy of the group with its offsets at the start, as far as they are known, and the commits that lead to now.
-func rewind(group *describe.Group, recent *offsetlog.Recent, start, now time.Duration) (*describe.Group, []pastCommit) {
-	earlier := &describe.Group{Group: group.Group, Rows: slices.Clone(group.Rows)}
-	var commits []pastCommit
-	for i := range earlier.Rows {
-		row := &earlier.Rows[i]
-		row.Commit, row.Log = new(*row.Commit), new(*row.Log)
+func (c *groupCopy) rewind(group *describe.Group, recent *offsetlog.Recent, start, now time.Duration) (*describe.Group, []pastCommit) {
+	c.rows, c.past = append(c.rows[:0], group.Rows...), c.past[:0]
+	commits, logs := resize(&c.commits, len(c.rows)), resize(&c.logs, len(c.rows))
+	for i := range c.rows {
+		row := &c.rows[i]
+		commits[i], logs[i] = *row.Commit, *row.Log
+		row.Commit, row.Log = &commits[i], &logs[i]
 		// The log was read after the report, and may have newer commits.
 		known := recent.Commits[row.TopicPartition]
 		for len(known) > 0 && known[len(known)-1].Offset != row.Offset() {
@@ -224,10 +238,10 @@ func rewind(group *describe.Group, recent *offsetlog.Recent, start, now time.Dur
 		}
 		for _, commit := range known {
 			if at := sinceEpoch(commit.Time); at < now {
-				commits = append(commits, pastCommit{max(at, start), i, commit.Offset})
+				c.past = append(c.past, pastCommit{max(at, start), i, commit.Offset})
 			}
 		}
 	}
-	slices.SortStableFunc(commits, func(a, b pastCommit) int { return cmp.Compare(a.at, b.at) })
-	return earlier, commits
+	slices.SortStableFunc(c.past, func(a, b pastCommit) int { return cmp.Compare(a.at, b.at) })
+	return &describe.Group{Group: group.Group, Rows: c.rows}, c.past
 }

@@ -51,9 +51,11 @@ const forgetEvery = 100
 // takeSamples continues after a failed read, unless it was the first read or the login was refused.
 func takeSamples(ctx context.Context, source describe.Source, read describe.Reader, options Options, show func(*sample) error) (*describe.Report, error) {
 	h := newHistory(options)
+	heap.KeepSmall()   // The first report may be large.
+	var heapSize int64 // with the previous report, if that was large
 	for first := true; ; {
 		start := time.Now()
-		report, err := read(ctx)
+		report, err := readInto(ctx, read, heapSize)
 		took := time.Since(start.Round(0)).Abs()
 		switch refused := describe.RefusedLogin(report, err); {
 		case ctx.Err() != nil:
@@ -65,10 +67,9 @@ func takeSamples(ctx context.Context, source describe.Source, read describe.Read
 		}
 		large := err == nil && report.RowCount() >= heap.ManyRows
 		if large {
-			heap.KeepSmall()
-		}
-		if large && report.RowCount() >= 10*heap.ManyRows {
 			heap.KeepSmallest()
+		} else if err == nil {
+			heap.Relax()
 		}
 		var before *past
 		if first && err == nil && !report.AllFailed() {
@@ -90,13 +91,22 @@ func takeSamples(ctx context.Context, source describe.Source, read describe.Read
 				client.Forget()
 			}
 		}
-		if large {
+		if heapSize = 0; large {
+			heapSize = heap.InUse()
 			runtime.GC() // This frees the report before the next one is read, so that there are never two.
 		}
 		if err := pause.For(ctx, options.Interval-time.Since(start)); err != nil {
 			return nil, err
 		}
 	}
+}
+
+// readInto saves most garbage collections during a read, if the size of the heap with its result is known.
+func readInto(ctx context.Context, read describe.Reader, heapSize int64) (*describe.Report, error) {
+	if heapSize > 0 {
+		defer heap.GrowTo(heapSize)()
+	}
+	return read(ctx)
 }
 
 // stream appends each sample to the output. As JSON it is {"samples": [...]}, which Close completes.
