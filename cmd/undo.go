@@ -65,27 +65,32 @@ func (a *app) undo(ctx context.Context, args []string, f *writeFlags, selected r
 	if err != nil {
 		return err
 	}
-	if len(args) == 0 {
-		target, err := a.openStore(ctx, &f.store)
-		if err != nil {
-			return err
-		}
-		defer target.Close()
-		id, err := backups.Latest(ctx, target, selected.Groups)
-		if err != nil {
-			return err
-		}
-		args, f.executeArgs = []string{id}, append([]string{"undo", id}, f.selectionFlags()...)
-		if f.reason != "" {
-			f.executeArgs = append(f.executeArgs, "--reason="+string(f.reason))
-		}
+	var undo reset.Undo
+	if len(args) > 0 {
+		undo, err = backups.OpenUndo(ctx, args[0], a.In, selected)
+	} else {
+		undo, err = a.openLatest(ctx, backups, f, selected)
 	}
-	undo, err := backups.OpenUndo(ctx, args[0], a.In, selected)
 	if err != nil {
 		return err
 	}
 	a.note(reset.DescribeWrite(undo.Plan))
 	return a.write(ctx, f, undo.Plan.Store, undo)
+}
+
+// openLatest also sets the command that makes the previewed write, because --execute needs the id.
+func (a *app) openLatest(ctx context.Context, backups reset.Backups, f *writeFlags, selected reset.Selection) (reset.Undo, error) {
+	target, err := a.openStore(ctx, &f.store)
+	if err != nil {
+		return reset.Undo{}, err
+	}
+	defer target.Close()
+	undo, err := backups.OpenLatest(ctx, target, selected)
+	f.executeArgs = append([]string{"undo", undo.Name}, f.selectionFlags()...)
+	if f.reason != "" {
+		f.executeArgs = append(f.executeArgs, "--reason="+string(f.reason))
+	}
+	return undo, err
 }
 
 func exists(path string) bool {

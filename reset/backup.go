@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/kgroups/kgroups/internal/background"
 	"github.com/kgroups/kgroups/internal/backuptopic"
@@ -29,6 +30,7 @@ type Backups struct {
 type Backup struct {
 	*offsets.Plan
 	eachRow func(visit file.RowVisitor) error
+	stored  *backuptopic.Backup // nil in a folder
 }
 
 // readRows reads a part of each row of some groups, because a whole backup may be very large. The rows are sorted.
@@ -75,6 +77,15 @@ func (b Backups) probe(ctx context.Context) error {
 		return b.Topic.Check(ctx)
 	}
 	return b.probeFolder()
+}
+
+// startCheck overlaps the check of a topic with other reads. The topic remembers a success, and probe reports a failure.
+func (b Backups) startCheck(ctx context.Context) (wait func()) {
+	var check sync.WaitGroup
+	if b.Topic != nil {
+		check.Go(func() { _ = b.Topic.Check(ctx) })
+	}
+	return check.Wait
 }
 
 // save gives the plan its id, and returns once a crash cannot lose it.
@@ -163,18 +174,22 @@ func newUndo(plan *offsets.Plan, name, path string, selected Selection) Undo {
 	return Undo{Saved{Plan: plan, Name: name, Path: path, Groups: orAll(selected.Groups), Scope: selected.Scope, Locate: locate}}
 }
 
-// openInTopic returns an Undo without a path, so CheckStore does not trust it to name a store.
 func (b Backups) openInTopic(ctx context.Context, id string, selected Selection) (Undo, error) {
 	failure := b.notFound(id)
 	for backup, err := range b.Topic.Originals(ctx) {
 		if err != nil {
 			failure = err
 		} else if backup.ID() == id {
-			plan, err := backup.Plan(ctx)
-			return newUndo(plan, id, "", selected), err
+			return openStored(ctx, backup, selected)
 		}
 	}
 	return Undo{}, failure
+}
+
+// openStored returns an Undo without a path, so CheckStore does not trust it to name a store.
+func openStored(ctx context.Context, backup backuptopic.Backup, selected Selection) (Undo, error) {
+	plan, err := backup.Plan(ctx)
+	return newUndo(plan, backup.ID(), "", selected), err
 }
 
 func (b Backups) notFound(id string) error {
@@ -203,21 +218,40 @@ func (b Backups) originals(ctx context.Context) iter.Seq2[Backup, error] {
 	return readTopicHeads(ctx, b.Topic.Originals(ctx), "")
 }
 
+// maxHeadsAhead limits how many heads are read ahead. That of a backup with many groups needs its own request.
+const maxHeadsAhead = 16
+
 func readTopicHeads(ctx context.Context, backups iter.Seq2[backuptopic.Backup, error], prefix string) iter.Seq2[Backup, error] {
 	return func(yield func(Backup, error) bool) {
+		var started []func() (Backup, error)
+		yielded := 0
+		yieldUntil := func(left int) bool {
+			for ; len(started) > left; started, yielded = started[1:], yielded+1 {
+				if !yield(started[0]()) {
+					return false
+				}
+			}
+			return true
+		}
 		for stored, err := range backups {
-			if err == nil && !strings.HasPrefix(stored.ID(), prefix) {
-				continue
+			ahead := 0
+			if err != nil {
+				started = append(started, func() (Backup, error) { return Backup{}, err })
+			} else if strings.HasPrefix(stored.ID(), prefix) {
+				started = append(started, background.Start(func() (Backup, error) { return readTopicHead(ctx, stored) }))
+				ahead = min(yielded, maxHeadsAhead) // A caller who needs only the latest backup reads no other.
 			}
-			backup := Backup{eachRow: func(visit file.RowVisitor) error { return stored.EachRow(ctx, visit) }}
-			if err == nil {
-				backup.Plan, err = stored.Head(ctx)
-			}
-			if !yield(backup, err) {
+			if !yieldUntil(ahead) {
 				return
 			}
 		}
+		yieldUntil(0)
 	}
+}
+
+func readTopicHead(ctx context.Context, stored backuptopic.Backup) (Backup, error) {
+	head, err := stored.Head(ctx)
+	return Backup{Plan: head, stored: &stored, eachRow: func(visit file.RowVisitor) error { return stored.EachRow(ctx, visit) }}, err
 }
 
 // groupIn returns nil if the plan does not have the group.
@@ -243,27 +277,38 @@ func (b Backups) List(ctx context.Context, groups offsets.GroupSelector) (plans 
 	return plans, errs
 }
 
-// Latest returns the id of the latest write to any of the groups in a store.
-func (b Backups) Latest(ctx context.Context, target *store.Store, groups offsets.GroupSelector) (id string, err error) {
+// OpenLatest is OpenUndo for the latest write to any of the selected groups in a store.
+func (b Backups) OpenLatest(ctx context.Context, target *store.Store, selected Selection) (Undo, error) {
+	latest, err := b.latest(ctx, target, selected.Groups)
+	if err != nil {
+		return Undo{}, err
+	}
+	if latest.stored == nil || b.Has(latest.Backup) {
+		return b.OpenUndo(ctx, latest.Backup, nil, selected)
+	}
+	return openStored(ctx, *latest.stored, selected)
+}
+
+func (b Backups) latest(ctx context.Context, target *store.Store, groups offsets.GroupSelector) (_ Backup, err error) {
 	clusterID, what := "", "this store"
 	if target.Cluster != nil { // Its address is the same on every cluster.
 		if clusterID, err = target.Cluster.ID(ctx); err != nil {
-			return "", err
+			return Backup{}, err
 		}
 		what = "this cluster"
 	}
 	for backup, err := range b.originals(ctx) {
 		if err != nil {
-			return "", fmt.Errorf("cannot tell which write is the latest: %w; find the write with `kgroups undo --list`, and then run `kgroups undo ID`", err)
+			return Backup{}, fmt.Errorf("cannot tell which write is the latest: %w; find the write with `kgroups undo --list`, and then run `kgroups undo ID`", err)
 		}
 		if storeurl.SameStore(backup.Store, target.Address()) && (clusterID == "" || backup.ClusterID == clusterID) && hasGroup(backup.Plan, groups) {
-			return backup.Backup, nil
+			return backup, nil
 		}
 	}
 	if !orAll(groups).All {
 		what = "the chosen groups of " + what
 	}
-	return "", fmt.Errorf("there is no backup of a write to %s in %s; `kgroups undo --list` shows all backups, and `kgroups history GROUP` shows changes made by other tools", what, b.place())
+	return Backup{}, fmt.Errorf("there is no backup of a write to %s in %s; `kgroups undo --list` shows all backups, and `kgroups history GROUP` shows changes made by other tools", what, b.place())
 }
 
 func hasGroup(plan *offsets.Plan, groups offsets.GroupSelector) bool {

@@ -180,7 +180,7 @@ func (b Backups) newestFiles(prefix string) iter.Seq2[Backup, error] {
 			batch := ids[:min(size, len(ids))]
 			plans, errs := b.readHeads(batch)
 			for i, id := range batch {
-				if !yield(Backup{plans[i], func(visit file.RowVisitor) error { return b.eachRowInFile(id, visit) }}, errs[i]) {
+				if !yield(Backup{Plan: plans[i], eachRow: func(visit file.RowVisitor) error { return b.eachRowInFile(id, visit) }}, errs[i]) {
 					return
 				}
 			}

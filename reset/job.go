@@ -109,10 +109,12 @@ func (j *Job) run(ctx context.Context) (*offsets.Plan, error) {
 	waiter := waiter{job: j, deadline: time.Now().Add(j.Wait)}
 	seen := commitTimes{}
 	for {
+		checked := j.Backups.startCheck(ctx)
 		in, err := j.readInputs(ctx)
 		if err != nil {
 			return nil, err
 		}
+		checked()
 		if in.plannedOnce = !j.Execute || j.Wait <= 0; in.plannedOnce {
 			j.Intent = withoutRows(j.Intent)
 		}

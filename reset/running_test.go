@@ -209,7 +209,7 @@ func writeOfSix(at time.Time) groupWrite {
 }
 
 func TestARepeatedRowOfABackupCountsOnce(t *testing.T) {
-	backup := Backup{&offsets.Plan{Groups: []offsets.GroupPlan{{Name: "a"}, {Name: "b"}}}, func(visit file.RowVisitor) error {
+	backup := Backup{Plan: &offsets.Plan{Groups: []offsets.GroupPlan{{Name: "a"}, {Name: "b"}}}, eachRow: func(visit file.RowVisitor) error {
 		for _, partition := range []int32{1, 0, 1} {
 			visit("a", offsets.PlanRow{Change: offsets.Change{TopicPartition: orders(partition)}})
 			visit("b", offsets.PlanRow{Change: offsets.Change{TopicPartition: orders(partition)}})

@@ -18,13 +18,9 @@ func (t *Topic) Originals(ctx context.Context) iter.Seq2[Backup, error] {
 			yield(Backup{}, err)
 			return
 		}
-		type result struct {
-			entry
-			err error
-		}
-		var results []result
+		var results []parsedEntry
 		byID := map[string][]int{} // indexes into results, the latest first
-		for e, err := range t.entries(ctx, ranges(0).Start, ranges(0).End) {
+		for e, err := range t.entries(ctx, ranges(0), maxRange) {
 			if err != nil && !errors.As(err, new(entryError)) {
 				yield(Backup{}, t.explain(err)) // The first plan may be among the entries that were not read.
 				return
@@ -32,7 +28,7 @@ func (t *Topic) Originals(ctx context.Context) iter.Seq2[Backup, error] {
 			if err == nil {
 				byID[e.ID] = append(byID[e.ID], len(results))
 			}
-			results = append(results, result{e, t.explain(err)})
+			results = append(results, parsedEntry{e, t.explain(err)})
 		}
 		for id, indexes := range byID {
 			slices.Reverse(indexes)

@@ -18,8 +18,13 @@ import (
 	"github.com/kgroups/kgroups/internal/store/file"
 )
 
-// The entries are read from the end in growing ranges, so that finding the latest backup reads little.
-const firstRange, maxRange = 256, 16384
+const (
+	// The entries are read from the end in growing ranges, so that finding the latest backup reads little.
+	firstRange, maxRange = 256, 32768
+
+	// A range is divided into scans that share a round trip.
+	recordsPerScan, usualEntryBytes = 2048, 450
+)
 
 // Backup is a backup that was completely written.
 type Backup struct {
@@ -42,7 +47,7 @@ func (t *Topic) Newest(ctx context.Context) iter.Seq2[Backup, error] {
 			return
 		}
 		later := map[string]entryType{}
-		for e, err := range t.entries(ctx, ranges(0).Start, ranges(0).End) {
+		for e, err := range t.entries(ctx, ranges(0), firstRange) {
 			if err != nil {
 				if !yield(Backup{}, t.explain(err)) {
 					return
@@ -64,6 +69,7 @@ func (t *Topic) Newest(ctx context.Context) iter.Seq2[Backup, error] {
 
 // ranges returns a function that gives the first and last offsets of a partition.
 func (t *Topic) ranges(ctx context.Context) (func(partition int32) *cluster.OffsetRange, error) {
+	t.Client.PrepareFetch()
 	ranges, err := t.Client.OffsetRanges(ctx, offsets.PartitionFilter{t.Name: nil})
 	if err == nil {
 		err = ranges.Of(t.partition(0)).Err
@@ -74,31 +80,54 @@ func (t *Topic) ranges(ctx context.Context) (func(partition int32) *cluster.Offs
 // entryError is about one entry. The other entries can still be read.
 type entryError struct{ error }
 
-// entries yields the entries between two offsets, the latest first. It ignores the records of other programs.
-func (t *Topic) entries(ctx context.Context, start, end int64) iter.Seq2[entry, error] {
+// entries yields the entries of partition 0, the latest first. The first read has the last size records.
+func (t *Topic) entries(ctx context.Context, log *cluster.OffsetRange, size int64) iter.Seq2[entry, error] {
 	return func(yield func(entry, error) bool) {
-		for size := int64(firstRange); end > start; end, size = end-size, min(4*size, maxRange) {
-			var found []segment.Record
-			err := t.read(ctx, 0, max(start, end-size), end, func(r *segment.Record) {
-				if string(r.Key) == entryKey {
-					found = append(found, segment.Record{Offset: r.Offset, Value: bytes.Clone(r.Value)})
-				}
-			})
+		for end := log.End; end > log.Start; end, size = end-size, min(8*size, maxRange) {
+			found, err := t.readEntries(ctx, max(log.Start, end-size), end)
 			if err != nil {
 				yield(entry{}, err)
 				return
 			}
-			for _, r := range slices.Backward(found) {
-				e, err := parseEntry(r.Value)
-				if err != nil {
-					err = entryError{fmt.Errorf("the record at offset %d of partition 0 %w", r.Offset, err)}
-				}
-				if !yield(e, err) {
+			for _, e := range slices.Backward(found) {
+				if !yield(e.entry, e.err) {
 					return
 				}
 			}
 		}
 	}
+}
+
+type parsedEntry struct {
+	entry
+	err error
+}
+
+// readEntries ignores the records of other programs.
+func (t *Topic) readEntries(ctx context.Context, start, end int64) ([]parsedEntry, error) {
+	scans := make([]*records.Scan, (end-start+recordsPerScan-1)/recordsPerScan)
+	found := make([][]parsedEntry, len(scans))
+	for i := range scans {
+		from := start + int64(i)*recordsPerScan
+		scans[i] = t.newScan(0, from, min(from+recordsPerScan, end), func(r *segment.Record) {
+			if string(r.Key) != entryKey {
+				return
+			}
+			e, err := parseEntry(r.Value)
+			if err != nil {
+				err = entryError{fmt.Errorf("the record at offset %d of partition 0 %w", r.Offset, err)}
+			}
+			found[i] = append(found[i], parsedEntry{e, err})
+		})
+		scans[i].Expect((scans[i].End - from) * usualEntryBytes)
+	}
+	records.Run(ctx, t.Client, scans)
+	for _, scan := range scans {
+		if scan.Err != nil {
+			return nil, scan.Err
+		}
+	}
+	return slices.Concat(found...), nil
 }
 
 func parseEntry(value []byte) (e entry, err error) {
@@ -112,8 +141,8 @@ func parseEntry(value []byte) (e entry, err error) {
 	return e, nil
 }
 
-// read visits the records from one offset up to, but not including, another.
-func (t *Topic) read(ctx context.Context, partition int32, from, end int64, visit func(*segment.Record)) error {
+// newScan visits the records from one offset up to, but not including, another.
+func (t *Topic) newScan(partition int32, from, end int64, visit func(*segment.Record)) *records.Scan {
 	scan := records.NewScan(t.partition(partition), from, end, func(batch *segment.Batch, decoder *segment.Decoder) (int64, error) {
 		for decoder.Reset(batch); decoder.Next(); {
 			if r := &decoder.Record; r.Offset >= from && r.Offset < end {
@@ -123,8 +152,7 @@ func (t *Topic) read(ctx context.Context, partition int32, from, end int64, visi
 		return batch.LastOffset + 1, decoder.Err()
 	})
 	scan.ReadOpen = true // Another program's open transaction must not hide the backups after it.
-	records.Run(ctx, t.Client, []*records.Scan{scan})
-	return scan.Err
+	return scan
 }
 
 func (b Backup) name() string {
@@ -177,15 +205,15 @@ func (b Backup) withStatus(plan *offsets.Plan) *offsets.Plan {
 func (b Backup) open(ctx context.Context) io.Reader {
 	return &partReader{count: len(b.entry.Offsets), fetch: func(n int) (part []byte, err error) {
 		offset := b.entry.Offsets[n]
-		err = b.topic.read(ctx, b.entry.Partition, offset, offset+1, func(r *segment.Record) {
+		scan := b.topic.newScan(b.entry.Partition, offset, offset+1, func(r *segment.Record) {
 			if string(r.Key) == partKey(b.entry.ID, n) {
 				part = bytes.Clone(r.Value)
 			}
 		})
-		if len(part) == 0 {
-			return nil, cmp.Or(err, fmt.Errorf("part %d of %d is missing", n+1, len(b.entry.Offsets)))
+		if records.Run(ctx, b.topic.Client, []*records.Scan{scan}); len(part) == 0 {
+			return nil, cmp.Or(scan.Err, fmt.Errorf("part %d of %d is missing", n+1, len(b.entry.Offsets)))
 		}
-		return part, err
+		return part, scan.Err
 	}}
 }
 
