@@ -62,6 +62,9 @@ func NewScan(tp offsets.TopicPartition, from, end int64, visit Visitor) *Scan {
 	return &Scan{TopicPartition: tp, End: end, LastStable: end, LastHidden: offsets.None, LastGap: offsets.None, visit: visit, next: from}
 }
 
+// ReadsAll tells a scan that its visitor will not stop early, so that it does not start with small fetches.
+func (s *Scan) ReadsAll() { s.maxBytes = largeFetch }
+
 func (s *Scan) pastLastStable() bool { return s.next >= s.LastStable }
 
 func (s *Scan) done() bool {

@@ -108,6 +108,7 @@ func (s *Store) scan(ctx context.Context, found *checkpoints) error {
 			}
 			return batch.LastOffset + 1, decoder.Err()
 		})
+		scans[i].ReadsAll()
 	}
 	records.Run(ctx, s.Client, scans)
 	for _, scan := range scans {
