@@ -7,13 +7,6 @@ import (
 	"github.com/kgroups/kgroups/internal/segment"
 )
 
-const (
-	// Positions this close are likely to come in the same response, so they share a scan.
-	nearOffsets = 512
-	// bytesPerOffset is the first guess at the size of each record between them.
-	bytesPerOffset = 128
-)
-
 // FirstUnreadRecord is the first record that a consumer would get from some position.
 // Markers and aborted records do not count; those of an open transaction do.
 type FirstUnreadRecord struct {
@@ -64,8 +57,8 @@ type unreadSearch struct {
 func newUnreadSearch(query *FirstUnreadQuery, records []FirstUnreadRecord) *unreadSearch {
 	r := &unreadSearch{records: records}
 	r.Scan = NewScan(query.TopicPartition, records[0].From, query.End, r.visitBatch)
-	span := records[len(records)-1].From - records[0].From
-	r.maxBytes, r.ReadOpen = int32(min(span*bytesPerOffset, sharedFetch)), true
+	r.expectOffsets(records[len(records)-1].From - records[0].From)
+	r.ReadOpen = true
 	return r
 }
 

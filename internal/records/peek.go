@@ -2,8 +2,10 @@ package records
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"sync/atomic"
 
 	"github.com/kgroups/kgroups/internal/cluster"
@@ -32,8 +34,8 @@ type PeekQuery struct {
 	offsets.TopicPartition
 	From, End int64
 
-	Records []Record
-	Stable  int64 // where the oldest open transaction starts; End if there is none
+	Records []Record // their content may be shared with other queries
+	Stable  int64    // where the oldest open transaction starts; End if there is none
 	Err     error
 }
 
@@ -48,35 +50,133 @@ func FindKey(ctx context.Context, source Source, queries []*PeekQuery, key []byt
 	if key != nil {
 		source = limitEachRound{source}
 	}
-	var held atomic.Int64
-	scans := make([]*Scan, len(queries))
-	for i, query := range queries {
-		scans[i] = NewScan(query.TopicPartition, query.From, query.End, func(batch *segment.Batch, decoder *segment.Decoder) (int64, error) {
-			if err := batch.Verify(); err != nil {
-				return 0, err
-			}
-			for decoder.Reset(batch); len(query.Records) < count && decoder.Next(); {
-				if r := &decoder.Record; r.Offset >= scans[i].next && r.Offset < query.End && (key == nil || bytes.Equal(r.Key, key)) {
-					record, size := keepRecord(r)
-					if held.Add(size) > MaxPeekBytes {
-						query.Err = errPeekTooLarge
-						return query.End, nil
-					}
-					query.Records = append(query.Records, record)
-				}
-			}
-			next := min(batch.LastOffset+1, query.End)
-			if len(query.Records) == count {
-				next = query.End
-			}
-			searched.Add(next - scans[i].next)
-			return next, decoder.Err()
-		})
+	var open []*PeekQuery
+	for _, query := range queries {
+		if query.Stable = query.End; query.From < query.End {
+			open = append(open, query)
+		}
+	}
+	slices.SortFunc(open, func(a, b *PeekQuery) int { return cmp.Or(a.Compare(b.TopicPartition), cmp.Compare(a.From, b.From)) })
+	job := &peekJob{key: key, count: count, searched: searched}
+	var reads []*peekRead
+	var scans []*Scan
+	for len(open) > 0 {
+		n := 1
+		for n < len(open) && job.canShare(open[n-1], open[n]) {
+			n++
+		}
+		read := job.newRead(open[:n])
+		reads, scans, open = append(reads, read), append(scans, read.Scan), open[n:]
 	}
 	Run(ctx, source, scans)
-	for i, scan := range scans {
-		if queries[i].Stable = scan.LastStable; scan.Err != nil {
-			queries[i].Err = scan.Err
+	for _, read := range reads {
+		read.finish()
+	}
+}
+
+// A peekJob is what the reads of one call have in common.
+type peekJob struct {
+	key      []byte
+	count    int
+	searched *atomic.Int64
+	held     atomic.Int64 // bytes of the records that are kept
+}
+
+// canShare reports whether the scan for a query is likely to reach the start of the next one.
+func (j *peekJob) canShare(query, next *PeekQuery) bool {
+	return query.TopicPartition == next.TopicPartition && (next.From-query.From <= nearOffsets || j.key != nil && next.From < query.End)
+}
+
+// A peekRead is one scan that serves several queries, as for the groups that read one partition.
+type peekRead struct {
+	*Scan
+	*peekJob
+	queries []*PeekQuery // in the order of From
+	waiting []waitingQuery
+}
+
+type waitingQuery struct {
+	*PeekQuery
+	next int64 // the first offset that it has not seen
+}
+
+func (j *peekJob) newRead(queries []*PeekQuery) *peekRead {
+	r, end := &peekRead{peekJob: j, queries: queries, waiting: make([]waitingQuery, len(queries))}, int64(0)
+	for i, query := range queries {
+		r.waiting[i], end = waitingQuery{query, query.From}, max(end, query.End)
+	}
+	r.Scan = NewScan(queries[0].TopicPartition, queries[0].From, end, r.visitBatch)
+	r.expectOffsets(queries[len(queries)-1].From - queries[0].From)
+	return r
+}
+
+func (r *peekRead) visitBatch(batch *segment.Batch, decoder *segment.Decoder) (int64, error) {
+	if err := batch.Verify(); err != nil {
+		return 0, err
+	}
+	for decoder.Reset(batch); len(r.waiting) > 0 && decoder.Next(); {
+		if r.key == nil || bytes.Equal(decoder.Record.Key, r.key) {
+			r.offer(&decoder.Record)
+		}
+	}
+	if err := decoder.Err(); err != nil {
+		return 0, err
+	}
+	for i := 0; i < len(r.waiting) && r.waiting[i].From <= batch.LastOffset; i++ {
+		r.skipTo(&r.waiting[i], batch.LastOffset+1)
+	}
+	if r.dropFinished(); len(r.waiting) == 0 {
+		return r.End, nil
+	}
+	return r.waiting[0].next, nil
+}
+
+// offer gives one copy of a record to all the queries that want it.
+func (r *peekRead) offer(found *segment.Record) {
+	var record Record
+	copied := false
+	for i := 0; i < len(r.waiting) && r.waiting[i].From <= found.Offset; i++ {
+		query, size := &r.waiting[i], int64(keptRecordBytes)
+		if found.Offset < query.next || found.Offset >= query.End {
+			continue
+		}
+		if !copied {
+			record, size = keepRecord(found)
+			copied = true
+		}
+		if r.held.Add(size) > MaxPeekBytes {
+			query.Err = errPeekTooLarge
+		} else {
+			query.Records = append(query.Records, record)
+		}
+		if query.Err != nil || len(query.Records) == r.count {
+			r.skipTo(query, query.End)
+		}
+	}
+	r.dropFinished()
+}
+
+func (r *peekRead) skipTo(query *waitingQuery, offset int64) {
+	if offset = min(offset, query.End); offset > query.next {
+		r.searched.Add(offset - query.next)
+		query.next = offset
+	}
+}
+
+// dropFinished looks only at the front, because a query that starts earlier also finishes earlier.
+func (r *peekRead) dropFinished() {
+	for len(r.waiting) > 0 && r.waiting[0].next == r.waiting[0].End {
+		r.waiting = r.waiting[1:]
+	}
+}
+
+func (r *peekRead) finish() {
+	for _, query := range r.queries {
+		query.Stable = min(r.LastStable, query.End)
+	}
+	for _, query := range r.waiting {
+		if r.Err != nil && query.next < query.End {
+			query.Err = r.Err
 		}
 	}
 }

@@ -3,7 +3,9 @@ package records
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -23,6 +25,7 @@ type fakeLog struct {
 	stable, end int64
 	damaged     bool
 	rounds      atomic.Int32
+	cursors     atomic.Int32
 }
 
 func (*fakeLog) WithTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
@@ -45,6 +48,7 @@ func (l *fakeLog) FetchFromLeaders(_ context.Context, partitions []offsets.Topic
 
 func (l *fakeLog) fetch(_ context.Context, cursors []cluster.Cursor, options cluster.FetchOptions) []cluster.Fetched {
 	results := make([]cluster.Fetched, len(cursors))
+	l.cursors.Add(int32(len(cursors)))
 	seen := map[offsets.TopicPartition]bool{}
 	for i, cursor := range cursors {
 		result := cluster.Fetched{HighWatermark: l.end, LastStable: l.stable}
@@ -139,6 +143,35 @@ func TestPeekReturnsWhatAReadCommittedConsumerGets(t *testing.T) {
 			want := from(committed, query.From)
 			if want = want[:min(3, len(want))]; !slices.Equal(got, want) || query.Err != nil || query.Stable != log.stable {
 				t.Fatalf("seed %d from %d: got %v, stable %d, %v; want %v, stable %d", seed, query.From, got, query.Stable, query.Err, want, log.stable)
+			}
+		}
+	}
+}
+
+func TestSearchesInOnePartitionShareAScanAndKeepTheirOwnRanges(t *testing.T) {
+	for seed := range uint64(50) {
+		random := rand.New(rand.NewPCG(seed, 2))
+		log, _, _ := randomLog(random)
+		for _, batch := range log.batches {
+			for i := range batch.Records {
+				if batch.Records[i].Key == nil { // Markers have their own keys.
+					batch.Records[i].Key = []byte{byte(random.IntN(2))}
+				}
+			}
+		}
+		var queries []*PeekQuery
+		for range 100 {
+			start := random.Int64N(log.end)
+			queries = append(queries, &PeekQuery{From: start, End: start + random.Int64N(log.end-start+1)})
+		}
+		FindKey(t.Context(), log, queries, []byte{1}, 2, new(atomic.Int64))
+		if fetches := int(log.cursors.Load()); fetches > len(log.batches) {
+			t.Errorf("seed %d: %d fetches for %d batches", seed, fetches, len(log.batches))
+		}
+		for _, shared := range queries {
+			alone := &PeekQuery{From: shared.From, End: shared.End}
+			if FindKey(t.Context(), log, []*PeekQuery{alone}, []byte{1}, 2, new(atomic.Int64)); !reflect.DeepEqual(shared, alone) {
+				t.Fatalf("seed %d: got %.300v, and alone %.300v", seed, fmt.Sprint(shared), fmt.Sprint(alone))
 			}
 		}
 	}

@@ -24,6 +24,11 @@ const (
 	hugeFetch   = 4 << 20 // for a long read of so few partitions that they all fit in bytesInFlight
 
 	maxEmptyResponses = 3
+
+	// Positions this close are likely to come in the same response, so they share a scan.
+	nearOffsets = 512
+	// bytesPerOffset is the first guess at the size of each record between them.
+	bytesPerOffset = 128
 )
 
 var errNoRecords = errors.New("the broker sent no record at this offset; it may be in remote storage")
@@ -64,6 +69,11 @@ func NewScan(tp offsets.TopicPartition, from, end int64, visit Visitor) *Scan {
 
 // ReadsAll tells a scan that its visitor will not stop early, so that it does not start with small fetches.
 func (s *Scan) ReadsAll() { s.maxBytes = largeFetch }
+
+// expectOffsets makes the first fetch large enough for about that many more records.
+func (s *Scan) expectOffsets(count int64) {
+	s.maxBytes = int32(min(count, sharedFetch/bytesPerOffset) * bytesPerOffset)
+}
 
 func (s *Scan) pastLastStable() bool { return s.next >= s.LastStable }
 
