@@ -2,11 +2,14 @@ package cmd
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -18,6 +21,7 @@ import (
 	"github.com/kgroups/kgroups/internal/cluster"
 	"github.com/kgroups/kgroups/internal/offsets"
 	"github.com/kgroups/kgroups/internal/store/file"
+	"github.com/kgroups/kgroups/reset"
 )
 
 func (w writable) createBackupTopic(name, key, value string) {
@@ -167,4 +171,32 @@ func TestMalformedEntryInTheBackupTopic(t *testing.T) {
 	}
 	w.execute("undo --backup-topic audit", id)
 	w.wantState("billing", firstState)
+}
+
+// There are enough entries for several ranges, and for several scans in a range.
+func TestManyBackupsInATopicKeepTheirOrder(t *testing.T) {
+	t.Parallel()
+	f := startFake(t)
+	ids := make([]string, 2500)
+	f.must(f.Fill(t.Context(), "audit", []int{len(ids)}, func(r *kgo.Record, offset int) {
+		ids[offset] = time.Date(2026, 1, 1, 0, offset, 0, 0, time.UTC).Format(offsets.BackupIDLayout)
+		r.Key = []byte("kgroups-backup")
+		r.Value = fmt.Appendf(nil, `{"version":1,"type":"saved","id":%q,"offsets":[0],"head":{"version":1,"groups":[{"group":"g"}],"changes":[]}}`, ids[offset])
+	}))
+	client := cluster.New(t.Context(), cluster.Config{Seeds: []string{f.Address()}, Timeout: time.Minute})
+	defer client.Close()
+	backups := reset.Backups{Topic: &backuptopic.Topic{Name: "audit", Client: client}}
+
+	plans, errs := backups.List(t.Context(), offsets.GroupSelector{})
+	var listed, newest []string
+	for i := range plans {
+		listed = append(listed, plans[i].Backup)
+	}
+	for backup, err := range backups.Newest(t.Context()) {
+		f.must(err)
+		newest = append(newest, backup.Backup)
+	}
+	if slices.Reverse(newest); len(errs) > 0 || !slices.Equal(listed, ids) || !slices.Equal(newest, ids) {
+		t.Errorf("of %d backups, List gave %d and Newest %d, or in another order; %v", len(ids), len(listed), len(newest), errs)
+	}
 }

@@ -109,17 +109,20 @@ func (r *Removal) Execute(ctx context.Context, author offsets.Author) (remaining
 	if err != nil {
 		return 0, fmt.Errorf("the group could not be read after the removal: %w", err)
 	}
-	now := after.Groups[0].Members
+	now := map[string]bool{}
+	for _, member := range after.Groups[0].Members {
+		now[member.ID] = true
+	}
 	for i := range r.Members {
 		member := &r.Members[i]
-		switch listed := slices.ContainsFunc(now, func(m offsets.Member) bool { return m.ID == member.ID }); {
+		switch listed := now[member.ID]; {
 		case !listed && errors.Is(member.Failure, cluster.ErrUnknownMember): // It left by itself, or an earlier attempt removed it.
 			member.Removed, member.Failure = true, nil
 		case listed && member.Removed && after.Groups[0].Type == offsets.Classic: // A KIP-848 member may join again with the same id.
 			member.Removed, member.Failure = false, errors.New("the coordinator accepted the request, but the member is still in the group")
 		}
 	}
-	return len(now), nil
+	return len(after.Groups[0].Members), nil
 }
 
 // Failures lists the members that could not be removed.

@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -50,10 +49,10 @@ func (c *Client) RemoveMembers(ctx context.Context, group string, members []offs
 		if err != nil {
 			return err
 		}
-		for i, member := range b.items {
-			b.errs[i] = errUnanswered
-			if n := slices.IndexFunc(response.Members, func(m kmsg.LeaveGroupResponseMember) bool { return m.MemberID == member.ID }); n >= 0 {
-				b.errs[i] = leaveError(response.Members[n].ErrorCode, group)
+		indexes := positions(b, func(member offsets.Member) string { return member.ID })
+		for _, answer := range response.Members {
+			if i, asked := indexes[answer.MemberID]; asked {
+				b.errs[i] = leaveError(answer.ErrorCode, group)
 			}
 		}
 		return leaveError(response.ErrorCode, group)

@@ -1,6 +1,8 @@
 package offsetlog
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -50,6 +52,38 @@ func TestReadRecentIsBoundedAndKeepsTheNewestCommits(t *testing.T) {
 		commits := recent.Commits[offsets.TopicPartition{Topic: "t"}]
 		if len(commits) != int(test.last-test.first+1) || commits[0].Offset != test.first || recent.ReachesStart != (test.first == 0) {
 			t.Errorf("%s: got %d commits, error %v", name, len(commits), recent.Err)
+		}
+	}
+}
+
+func TestEachRecentYieldsEveryGroupOnceWhateverItReadsAtATime(t *testing.T) {
+	t.Parallel()
+	counts := []int{30, 10, 10, 50, 5}
+	fake, err := fakekafka.Start()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer fake.Close()
+	groups := make([]string, len(counts)) // one in each partition
+	for i := 0; slices.Contains(groups, ""); i++ {
+		name := fmt.Sprint("g", i)
+		groups[offsets.PlacementOf("").Partition(name, int32(len(counts)))] = name
+	}
+	if err := fake.Fill(t.Context(), cluster.OffsetsTopic, counts, func(r *kgo.Record, offset int) {
+		r.Key = (&kmsg.OffsetCommitKey{Version: 1, Group: groups[r.Partition], Topic: "t"}).AppendTo(nil)
+		r.Value = (&kmsg.OffsetCommitValue{Version: 3, Offset: int64(offset)}).AppendTo(nil)
+	}); err != nil {
+		t.Fatal(err)
+	}
+	client := cluster.New(t.Context(), cluster.Config{Seeds: fake.ListenAddrs(), Timeout: time.Minute})
+	defer client.Close()
+	for _, atOnce := range []int64{1, 20, 60, 1000} {
+		got := make([]int, len(counts))
+		for group, recent := range EachRecent(t.Context(), client, RecentQuery{Groups: groups, RecordsAtOnce: atOnce}) {
+			got[slices.Index(groups, group)] += len(recent.Commits[offsets.TopicPartition{Topic: "t"}])
+		}
+		if !slices.Equal(got, counts) {
+			t.Errorf("with %d records at a time, got %v commits", atOnce, got)
 		}
 	}
 }
