@@ -14,6 +14,7 @@ import (
 	"github.com/kgroups/kgroups/format"
 	"github.com/kgroups/kgroups/internal/heap"
 	"github.com/kgroups/kgroups/internal/pause"
+	"github.com/kgroups/kgroups/internal/records"
 )
 
 // Options say how often to take a sample, and how to print it.
@@ -50,6 +51,7 @@ const forgetEvery = 100
 
 // takeSamples continues after a failed read, unless it was the first read or the login was refused.
 func takeSamples(ctx context.Context, source describe.Source, read describe.Reader, options Options, show func(*sample) error) (*describe.Report, error) {
+	ctx = records.WithLessMemory(ctx) // The time between two samples is free, and the memory is held for days.
 	h := newHistory(options)
 	heap.KeepSmall()   // The first report may be large.
 	var heapSize int64 // with the previous report, if that was large

@@ -39,6 +39,14 @@ type scheduler struct {
 	scans    []*Scan // those of this round
 }
 
+type lessMemoryKey struct{}
+
+// WithLessMemory makes scans ask for a third of the usual bytes at a time, which takes more round trips. That does not
+// apply once large batches have been seen, because reading them is slow already.
+func WithLessMemory(ctx context.Context) context.Context {
+	return context.WithValue(ctx, lessMemoryKey{}, true)
+}
+
 // Run runs each scan until it ends or fails. A partition may have several scans.
 // All scans advance together, so the number of round trips does not grow with them.
 func Run(ctx context.Context, source Source, scans []*Scan) {
@@ -73,6 +81,9 @@ func (s *scheduler) fetchAll(ctx context.Context, leader cluster.LeaderFetch) {
 	defer requests.Wait()
 	for _, r := range s.pack(leader.Indexes) {
 		cost := min(r.bytes+max(s.largest.Load(), assumedBatch), bytesInFlight)
+		if ctx.Value(lessMemoryKey{}) != nil && s.largest.Load() <= assumedBatch {
+			cost = min(cost+2*r.bytes, bytesInFlight)
+		}
 		if s.memory.Acquire(ctx, cost) != nil {
 			for _, i := range r.places {
 				leader.Errs[i] = context.Cause(ctx)
