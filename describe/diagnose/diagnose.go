@@ -4,7 +4,6 @@ package diagnose
 import (
 	"cmp"
 	"context"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -94,22 +93,18 @@ type group struct {
 	progress   *progress // set after all inputs have been read
 }
 
-// groups joins each group of the report with its history.
-func (in *inputs) groups() iter.Seq[group] {
-	return func(yield func(group) bool) {
-		for _, reported := range in.report.Groups {
-			if !yield(in.groupOf(reported)) {
-				return
-			}
-		}
-	}
-}
-
-func (in *inputs) groupOf(reported *describe.Group) group {
+// withHistory joins a group of the report with its history.
+func (in *inputs) withHistory(reported *describe.Group) group {
 	g := group{Group: reported, inputs: in, history: in.recent[reported.Name], historyErr: errNoHistory}
 	if g.history != nil {
 		g.historyErr = g.history.Err
 	}
+	return g
+}
+
+// withOwners also works out what the history shows about the group's members.
+func (in *inputs) withOwners(reported *describe.Group) group {
+	g := in.withHistory(reported)
 	if g.storm = g.findStorm(); g.historyErr == nil && g.KnowsMembers() && g.Type != offsets.Share && (len(g.Members) > 0 || len(g.history.Commits) > 0) {
 		g.owners = g.findOwners()
 	}
@@ -133,7 +128,8 @@ func (g group) stopped() bool { return g.KnowsMembers() && len(g.Members) == 0 &
 
 func applyRules(in *inputs) *Result {
 	result := &Result{Report: in.report, Diagnoses: make(map[string]*Diagnosis, len(in.report.Groups))}
-	for g := range in.groups() {
+	for _, reported := range in.report.Groups {
+		g := in.withOwners(reported)
 		g.progress = g.judgeProgress()
 		d := &Diagnosis{Unchecked: g.unchecked(), stopped: g.stopped() && g.storm == nil, starting: g.awaitsFirstCommit()}
 		for _, rule := range rules {

@@ -86,8 +86,9 @@ func readInputs(ctx context.Context, source describe.Source, request describe.Re
 // readMoreHistory reads a longer tail for the groups that are behind, if so much is committed that the usual one covers too short a time.
 func (in *inputs) readMoreHistory(ctx context.Context, client *cluster.Client) {
 	query := offsetlog.RecentQuery{Deep: true}
-	for g := range in.groups() {
-		if g.historyErr == nil && g.historyIsShort() && !g.stopped() && g.hasRow(isBehind) {
+	for _, reported := range in.report.Groups {
+		g := in.withHistory(reported)
+		if g.historyErr == nil && g.historyIsShort() && g.hasRow(isBehind) && (len(g.Members) > 0 || !in.withOwners(reported).stopped()) {
 			query.Groups, query.Since = append(query.Groups, g.Name), g.ReadAt.Add(-maxPollInterval)
 		}
 	}
@@ -100,15 +101,31 @@ func (in *inputs) readMoreHistory(ctx context.Context, client *cluster.Client) {
 
 // readDetails makes its requests together. A healthy group needs none of them.
 func (in *inputs) readDetails(ctx context.Context, client *cluster.Client) {
-	groups := slices.Collect(in.groups())
+	// The owners of all groups together take much memory, so only what each request needs is kept.
+	var behind, silent []*describe.Group
+	var positions describe.Rows
+	var expiring []group
+	for _, reported := range in.report.Groups {
+		g := in.withOwners(reported)
+		if !g.stopped() && (g.hasRow(isBehind) || g.Total.Uncommitted > 0) {
+			behind = append(behind, reported)
+		}
+		if g.hasSilentStaticMember() {
+			silent = append(silent, reported)
+		}
+		if g.mayExpire() {
+			expiring = append(expiring, g)
+		}
+		positions = append(positions, g.positionsToRead()...)
+	}
 	var wg sync.WaitGroup
 	wg.Go(func() { in.transactions = readTransactions(ctx, client, in.report) })
-	wg.Go(func() { in.produced = readProduced(ctx, client, groups) })
-	wg.Go(func() { in.recordTimes = readRecordTimes(ctx, client, groups) })
-	wg.Go(func() { in.sessionTimeouts = readSessionTimeouts(ctx, client, groups) })
+	wg.Go(func() { in.produced = readProduced(ctx, client, behind) })
+	wg.Go(func() { in.recordTimes = readRecordTimes(ctx, client, positions) })
+	wg.Go(func() { in.sessionTimeouts = readSessionTimeouts(ctx, client, silent) })
 	wg.Go(func() {
-		in.offsetsRetention = readOffsetsRetention(ctx, client, groups)
-		in.older = readOlder(ctx, client, groups)
+		in.offsetsRetention = readOffsetsRetention(ctx, client, expiring)
+		in.older = readOlder(ctx, client, expiring)
 	})
 	wg.Wait()
 }
@@ -127,14 +144,11 @@ func readTransactions(ctx context.Context, client *cluster.Client, report *descr
 }
 
 // readProduced leaves out a partition whose offset could not be looked up.
-func readProduced(ctx context.Context, client *cluster.Client, groups []group) map[offsets.TopicPartition]int64 {
+func readProduced(ctx context.Context, client *cluster.Client, groups []*describe.Group) map[offsets.TopicPartition]int64 {
 	var partitions []offsets.TopicPartition
 	var now time.Time
 	ends := map[offsets.TopicPartition]int64{}
 	for _, g := range groups {
-		if g.stopped() || !g.hasRow(isBehind) && g.Total.Uncommitted == 0 {
-			continue
-		}
 		now = g.ReadAt
 		for _, row := range g.RowsWhere((*describe.Row).OffsetsKnown) {
 			if _, seen := ends[row.TopicPartition]; !seen {
@@ -155,26 +169,26 @@ func readProduced(ctx context.Context, client *cluster.Client, groups []group) m
 	return produced
 }
 
-// readRecordTimes reads the records that tell whether a member with a waiting partition is busy with other ones,
-// and the oldest record of each partition that has no commit.
-func readRecordTimes(ctx context.Context, client *cluster.Client, groups []group) map[position]time.Time {
-	var rows describe.Rows
+// positionsToRead returns the positions of the records that tell whether a member with a waiting partition is busy with
+// other ones, and of the oldest record in each partition that has no commit.
+func (g group) positionsToRead() (rows describe.Rows) {
 	add := func(row *describe.Row, offset int64) {
 		rows = append(rows, &describe.Row{Commit: &offsets.Commit{TopicPartition: row.TopicPartition, Position: offsets.At(offset)}, Log: row.Log})
 	}
-	for _, g := range groups {
-		for _, row := range g.RowsWhere(hasUncommitted) {
-			add(row, row.Log.Start)
-		}
-		for _, o := range g.owners {
-			if len(o.waiting()) == 0 {
-				continue
-			}
-			for _, s := range o.latestSteps() {
+	for _, row := range g.RowsWhere(hasUncommitted) {
+		add(row, row.Log.Start)
+	}
+	for _, o := range g.owners {
+		if steps := o.latestSteps(); len(steps) > 0 && len(o.waiting()) > 0 {
+			for _, s := range steps {
 				add(s.row, s.from)
 			}
 		}
 	}
+	return rows
+}
+
+func readRecordTimes(ctx context.Context, client *cluster.Client, rows describe.Rows) map[position]time.Time {
 	times := make(map[position]time.Time, len(rows))
 	for i, record := range rows.ReadFirstUnread(ctx, client) {
 		if record.Err == nil && record.Offset != offsets.None && record.Timestamp >= 0 {
@@ -184,16 +198,18 @@ func readRecordTimes(ctx context.Context, client *cluster.Client, groups []group
 	return times
 }
 
-// readSessionTimeouts is for KIP-848 groups. The timeouts of classic members are in the history.
-func readSessionTimeouts(ctx context.Context, client *cluster.Client, groups []group) map[string]setting {
+// hasSilentStaticMember is only for KIP-848 groups. The session timeouts of classic members are in the history.
+func (g group) hasSilentStaticMember() bool {
+	return g.Type == offsets.Consumer && g.Coordinator != nil && slices.ContainsFunc(g.owners, func(o *owner) bool {
+		return o.isStatic() && o.silence() >= minSilence && len(o.waiting()) > 0
+	})
+}
+
+func readSessionTimeouts(ctx context.Context, client *cluster.Client, groups []*describe.Group) map[string]setting {
 	timeouts := map[string]setting{}
 	var wg sync.WaitGroup
 	var mu sync.Mutex
 	for _, g := range groups {
-		silent := func(o *owner) bool { return o.isStatic() && o.silence() >= minSilence && len(o.waiting()) > 0 }
-		if g.Type != offsets.Consumer || g.Coordinator == nil || !slices.ContainsFunc(g.owners, silent) {
-			continue
-		}
 		wg.Go(func() {
 			timeout, err := client.SessionTimeout(ctx, g.Name, *g.Coordinator)
 			mu.Lock()
@@ -208,7 +224,7 @@ func readSessionTimeouts(ctx context.Context, client *cluster.Client, groups []g
 func readOffsetsRetention(ctx context.Context, client *cluster.Client, groups []group) map[int32]setting {
 	coordinators := map[int32]offsets.Broker{}
 	for _, g := range groups {
-		if g.mayExpire() && g.historyErr == nil {
+		if g.historyErr == nil {
 			coordinators[g.Coordinator.ID] = *g.Coordinator
 		}
 	}
@@ -232,9 +248,6 @@ func readOlder(ctx context.Context, client *cluster.Client, groups []group) map[
 	var query offsetlog.RecentQuery
 	var names []string
 	for _, g := range groups {
-		if !g.mayExpire() {
-			continue
-		}
 		retention := g.offsetsRetention[g.Coordinator.ID].Duration
 		if _, err := g.offsetsExpiry(); errors.Is(err, errOldActivity) && retention > offsetlog.ExpiryMargin {
 			query, names = offsetlog.ExpiringPart(g.ReadAt, retention), append(names, g.Name)

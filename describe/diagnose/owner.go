@@ -59,7 +59,10 @@ func (g group) findOwners() []*owner {
 	// A group that starts at the end of its partitions has no unread record from before it joined.
 	fromStart := g.ReadAt.Add(-g.Total.MaxTimeLag).Before(assigned)
 	var owners []*owner
-	byMember := map[*offsets.Member]*owner{}
+	byMember, members, commits := map[*offsets.Member]*owner{}, max(len(g.Members), 1), 0
+	for _, ofPartition := range g.history.Commits {
+		commits += len(ofPartition)
+	}
 	for i := range g.Rows {
 		row := &g.Rows[i]
 		if !row.OffsetsKnown() || row.Member == nil && len(g.Members) > 0 {
@@ -68,6 +71,7 @@ func (g group) findOwners() []*owner {
 		o := byMember[row.Member]
 		if o == nil {
 			o = &owner{member: row.Member, now: g.ReadAt, history: g.history, recordTimes: g.recordTimes, assigned: assigned, rebalanced: rebalanced}
+			o.rows, o.steps, o.commits = make(describe.Rows, 0, len(g.Rows)/members), make([]step, 0, commits/members), make([]time.Time, 0, commits/members)
 			owners, byMember[row.Member] = append(owners, o), o
 		}
 		o.add(row, fromStart)
@@ -87,9 +91,7 @@ func (o *owner) add(row *describe.Row, fromStart bool) {
 	offset := int64(offsets.None)
 	for i, commit := range o.history.Commits[row.TopicPartition] {
 		if commit.Time.After(o.assigned) && commit.Offset != offsets.None {
-			if n := len(o.commits); n == 0 || !o.commits[n-1].Equal(commit.Time) { // An owner commits its partitions together.
-				o.commits = append(o.commits, commit.Time)
-			}
+			o.commits = append(o.commits, commit.Time)
 			switch {
 			case offset != offsets.None && commit.Offset > offset:
 				o.steps = append(o.steps, step{row, commit.Time, offset, commit.Offset - offset})
