@@ -93,7 +93,7 @@ func (a *app) watch(ctx context.Context, args []string, f *watchFlags) error {
 	if err := cmp.Or(err, checkInterval(f.interval.Duration)); err != nil {
 		return err
 	}
-	request.TimeLag = f.timeLag
+	request.TimeLag, request.DropAssignments = f.timeLag, true
 	options := watch.Options{Interval: f.interval.Duration, Count: int(f.count), StallAfter: f.stallAfter.Duration, Print: f.printOptions(), Warn: a.warn}
 	var listener net.Listener
 	if f.flags.Changed("listen") {

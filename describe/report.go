@@ -32,6 +32,9 @@ type Request struct {
 	Retention    bool // with TimeLag or Explain, also read what Row.RetentionLeft needs
 	FetchesLater bool // the caller will fetch records, so connect for that early
 
+	// DropAssignments frees each member's Assignment and Target once the rows have their owners.
+	DropAssignments bool
+
 	// UncommittedFromStart gives an assigned partition without a committed offset the time lag of its oldest record.
 	UncommittedFromStart bool
 }
@@ -127,6 +130,9 @@ func NewReport(snapshot *offsets.Snapshot, request Request, readLogs LogReader) 
 	}
 	for _, group := range report.Groups {
 		group.computeLag(report.Logs)
+		for i := 0; request.DropAssignments && i < len(group.Members); i++ {
+			group.Members[i].Assignment, group.Members[i].Target = nil, nil
+		}
 	}
 	return report, nil
 }
@@ -206,6 +212,9 @@ func (g *Group) RowsWhere(keep func(*Row) bool) Rows {
 	var rows Rows
 	for i := range g.Rows {
 		if keep(&g.Rows[i]) {
+			if rows == nil {
+				rows = make(Rows, 0, len(g.Rows)-i)
+			}
 			rows = append(rows, &g.Rows[i])
 		}
 	}
