@@ -20,7 +20,7 @@ import (
 const (
 	pastCommits = 5 * time.Minute  // how far back the commits are read
 	pastRecords = 10 * time.Second // over how long the first produce rate is measured
-	pastTimeout = 3 * time.Second  // the first sample waits no longer than this
+	pastTimeout = 3 * time.Second  // how long the first sample waits for them
 	// With more groups than this, only those with members get their past.
 	maxPastGroups = 1000
 	// Each record of the offsets log takes about 300 bytes until its group has been replayed. Next to a large report,
@@ -49,8 +49,9 @@ func readPast(ctx context.Context, source describe.Source, report *describe.Repo
 		return nil
 	}
 	query, ends := offsetlog.RecentQuery{Since: now.Add(-pastCommits)}, map[offsets.TopicPartition]cluster.ListedOffset{}
-	if report.RowCount() >= heap.ManyRows {
-		query.RecordsAtOnce = pastRecordsAtOnce
+	timeout := pastTimeout
+	if report.RowCount() >= heap.ManyRows { // The log is then read in many steps, with the replays between them.
+		query.RecordsAtOnce, timeout = pastRecordsAtOnce, 3*pastTimeout
 	}
 	for _, group := range report.Groups {
 		if len(group.Rows) == 0 || len(group.Members) == 0 && len(report.Groups) > maxPastGroups {
@@ -67,7 +68,7 @@ func readPast(ctx context.Context, source describe.Source, report *describe.Repo
 	}
 	result := &past{
 		groups: func(yield func(string, *offsetlog.Recent) bool) {
-			ctx, cancel := context.WithTimeout(ctx, pastTimeout)
+			ctx, cancel := context.WithTimeout(ctx, timeout)
 			defer cancel()
 			offsetlog.EachRecent(ctx, client, query)(yield)
 		},
