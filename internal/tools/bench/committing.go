@@ -34,11 +34,14 @@ func (w workload) committers(t kafkatest.T, client *kafkatest.Client) []committe
 	for group := range members {
 		members[group] = committer{id: described[groupName(group)].Members[0].MemberID, generation: 1}
 	}
+	eachGroup(t, client, w.groups, 1, func(ctx context.Context, group int, clients []*kgo.Client) error { // The first commits are slow.
+		return members[group].commit(ctx, clients[0], w, group, 0)
+	})
 	return members
 }
 
 // keepCommitting moves every partition of every group forward, once in each period or as fast as the brokers allow.
-// Stop returns how many commits each group has made at least.
+// Stop returns how many commits each group has made on average.
 func (w workload) keepCommitting(t kafkatest.T, client *kafkatest.Client, members []committer, period time.Duration) (stop func() (rounds int)) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var wg sync.WaitGroup

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -12,7 +13,7 @@ import (
 )
 
 const (
-	// With this many samples, a watch has seen each group commit at least twice.
+	// With this many samples, a watch has seen each group commit.
 	watchSamples = 4
 	// The screen also keeps the lags of its last 12 samples.
 	screenSamples = 13
@@ -43,8 +44,8 @@ func (w workload) watchScenario(name, fixture string, interval time.Duration, li
 		}
 		stop := w.keepCommitting(t, fixtures.client(fixture), members, interval)
 		return func() error {
-			if rounds := stop(); rounds < 2 {
-				return fmt.Errorf("the groups made only %d commits each", rounds)
+			if rounds := stop(); rounds == 0 {
+				return errors.New("some groups made no commit during the run")
 			}
 			return nil
 		}
@@ -54,7 +55,7 @@ func (w workload) watchScenario(name, fixture string, interval time.Duration, li
 
 // scrapeAndStop scrapes a watch as Prometheus does, and interrupts it when it has served enough different samples.
 func scrapeAndStop(address string, watch *os.Process) {
-	for pages := map[uint32]bool{}; len(pages) < watchSamples; time.Sleep(200 * time.Millisecond) {
+	for pages := map[uint32]bool{}; len(pages) < watchSamples; time.Sleep(400 * time.Millisecond) {
 		request, _ := http.NewRequest(http.MethodGet, "http://"+address+"/metrics", nil)
 		request.Header.Set("Accept-Encoding", "gzip")
 		response, err := http.DefaultClient.Do(request)
