@@ -19,6 +19,7 @@ import (
 
 	"github.com/kgroups/kgroups/describe"
 	"github.com/kgroups/kgroups/format"
+	"github.com/kgroups/kgroups/internal/heap"
 )
 
 // Serve takes samples until the context ends, and serves the latest one at /metrics. It closes the listener.
@@ -26,6 +27,7 @@ func Serve(ctx context.Context, listener net.Listener, source describe.Source, r
 	sampling, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	options.outlastsErrors = true
+	heap.KeepSmallest() // Nobody waits for the first sample, and it has time lags too.
 	e := newExporter(options)
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", e)
