@@ -61,7 +61,7 @@ func checkIdle(p *planner) {
 // recheckIdle finds what the last read before the write cannot see: a commit that
 // repeats an offset, and a member that has joined and left again.
 func (x *executor) recheckIdle(ctx context.Context) error {
-	if x.idle == nil {
+	if x.idleSince.IsZero() {
 		return nil
 	}
 	names := namesOf(x.edits, func(edit) bool { return true })

@@ -122,7 +122,7 @@ func (j *Job) run(ctx context.Context) (*offsets.Plan, error) {
 		if x.proposal, err = makePlan(j.Intent, j.Options, in); err != nil {
 			return nil, err
 		}
-		in.saved, in.source, in.translated = nil, nil, nil // They are as large as the plan, which has all that is needed of them.
+		in.saved, in.source, in.translated, in.idle = nil, nil, nil, nil // They are as large as the plan, which has all that is needed of them.
 		j.sign(x.plan)
 		x.checkWritable(ctx)
 		if !j.Execute {
