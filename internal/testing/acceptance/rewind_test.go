@@ -71,7 +71,7 @@ func TestDeleteIdleGroups(t *testing.T) {
 		plan := s.ok("delete", "--match", match, "--idle-for", "1ms", "-o", "json")
 		wantMention(t, plan, `"delete --idle-for 1ms"`, `"delete":true`)
 		s.commit(4)
-		wantSaid(t, s.exits(4, "reset", "--from", s.write("plan.json", strings.Replace(plan, "--idle-for 1ms", "--idle-for 1h", 1)), "--execute"), "--idle-for")
+		wantSaid(t, s.exits(4, "reset", "--from", s.write("plan.json", strings.Replace(plan, `"idle_for":"1ms"`, `"idle_for":"1h"`, 1)), "--execute"), "--idle-for")
 		wantOffsetsAt(t, c, s.group, s.topic, 4)
 
 		wantSaid(t, s.exits(0, "delete", "--match", match, "--idle-for", "1ms", "--execute"), "1 group deleted")
