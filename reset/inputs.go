@@ -44,7 +44,7 @@ type inputs struct {
 	undoes          bool // saved is the result of reversed
 	sourceClusterID string
 
-	// plannedOnce lets the planner drop the rows of saved as it goes, so that there are never two whole plans in memory.
+	// plannedOnce lets the planner drop the rows of saved and of source as it goes, which makes room for the plan.
 	plannedOnce bool
 
 	// The write that is undone, and the name that the user gave it.

@@ -110,6 +110,7 @@ func (s Restore) plan(p *planner) error {
 	for _, gap := range p.source.Gaps {
 		p.add(sourceIncomplete, gap.Error)
 	}
+	scope := s.Mapping.Filter(s.Scope)
 	for i := range p.source.Groups {
 		source := &p.source.Groups[i]
 		plan := p.newGroupPlan(p.current.Group(source.Name), source.Type)
@@ -117,11 +118,8 @@ func (s Restore) plan(p *planner) error {
 			plan.Err = fmt.Errorf("in %s: %w", address, source.Err)
 		}
 		p.addGroup(plan, len(source.Commits), func(j int) offsets.TopicPartition { return source.Commits[j].TopicPartition })
-	}
-	p.addTopicIDs()
-	scope := s.Mapping.Filter(s.Scope)
-	for i := range p.plan.Groups {
-		group, source := &p.plan.Groups[i], &p.source.Groups[i]
+		group := &p.plan.Groups[i]
+		p.addTopicIDsTo(group)
 		for j := range group.Rows {
 			if err := s.planRow(p, group, &group.Rows[j], &source.Commits[j]); err != nil {
 				return err
@@ -141,6 +139,9 @@ func (s Restore) plan(p *planner) error {
 			p.addOnce(&sourceLive, address)
 		}
 		addUncovered(p, &notInSource, group, scope)
+		if p.plannedOnce && p.translated == nil {
+			source.Commits = nil
+		}
 	}
 	if p.translated != nil {
 		checkUntranslated(p)

@@ -72,9 +72,12 @@ func (x *executor) groupsToWatch(ctx context.Context, seen commitTimes) []*watch
 	return watched
 }
 
+// deepRecordsAtOnce keeps what is being read small beside a large plan.
+const deepRecordsAtOnce = 100_000
+
 // addRecent reads further back for the groups whose tail is too short to show a job that commits rarely.
 func (x *executor) addRecent(ctx context.Context, watched []*watchedGroup, recent map[string]*offsetlog.Recent) {
-	deep, byName := offsetlog.RecentQuery{Since: x.readAt.Add(-lookBack), Deep: true}, map[string]*watchedGroup{}
+	deep, byName := offsetlog.RecentQuery{Since: x.readAt.Add(-lookBack), Deep: true, RecordsAtOnce: deepRecordsAtOnce}, map[string]*watchedGroup{}
 	for _, s := range watched {
 		s.setRecent(recent[s.Name])
 		recent[s.Name] = s.recent.Recent // Nothing else needs its commits.
