@@ -50,7 +50,7 @@ type Conn struct {
 type connKey struct {
 	address  string
 	forFetch bool // the connection carries Fetch requests, and no others
-	lane     int  // tells a broker's Fetch connections apart
+	lane     int  // tells a broker's connections of one kind apart
 }
 
 // Conn returns the connection to a broker, and starts to connect if there is none.
