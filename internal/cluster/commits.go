@@ -38,14 +38,8 @@ func fetchBatch(ctx context.Context, b batch[*groupRead], stable bool) error {
 		return err
 	}
 	indexes := positions(b, (*groupRead).name)
-	if response.Version < batchedFetchVersion { // The other groups need their own requests.
-		concurrently(len(b.items)-1, func(i int) {
-			single := b
-			single.items, single.errs = b.items[i+1:i+2], b.errs[i+1:i+2]
-			if err := fetchBatch(ctx, single, stable); err != nil {
-				single.errs[0] = err
-			}
-		})
+	if response.Version < batchedFetchVersion {
+		sendOthersAlone(ctx, b, func(ctx context.Context, single batch[*groupRead]) error { return fetchBatch(ctx, single, stable) })
 	}
 	for _, answer := range response.groups {
 		if i, asked := indexes[answer.name]; asked {
@@ -53,6 +47,17 @@ func fetchBatch(ctx context.Context, b batch[*groupRead], stable bool) error {
 		}
 	}
 	return nil
+}
+
+// sendOthersAlone gives each item but the first its own request, for a broker that has answered only for that one.
+func sendOthersAlone[T any](ctx context.Context, b batch[T], send sender[T]) {
+	concurrently(len(b.items)-1, func(i int) {
+		single := b
+		single.items, single.errs = b.items[i+1:i+2], b.errs[i+1:i+2]
+		if err := send(ctx, single); err != nil {
+			single.errs[0] = err
+		}
+	})
 }
 
 // fetchError is the error of a group's OffsetFetch. An unknown group is not an error:

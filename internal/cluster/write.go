@@ -263,5 +263,5 @@ func (c *Client) Check(ctx context.Context, edits []offsets.Edit) error {
 			newCommits = append(newCommits, chunk)
 		}
 	}
-	return cmp.Or(cmp.Or(toCoordinators(ctx, c, newCommits, (*commitChunk).name, 1, findPending)...), c.checkDeletable(ctx, edits))
+	return cmp.Or(cmp.Or(toCoordinators(ctx, c, newCommits, (*commitChunk).name, fetchesPerRequest, findPending)...), c.checkDeletable(ctx, edits))
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -117,28 +118,31 @@ func deleteGroups(ctx context.Context, b batch[*offsets.Edit]) error {
 }
 
 func findPending(ctx context.Context, b batch[*commitChunk]) error {
-	chunk := b.items[0]
 	request := kmsg.NewPtrOffsetFetchRequest()
-	request.RequireStable, request.Group = true, chunk.name()
-	request.Topics = byTopic(chunk, func(topic string, changes []*offsets.Change) kmsg.OffsetFetchRequestTopic {
-		return kmsg.OffsetFetchRequestTopic{Topic: topic, Partitions: mapSlice(changes, func(c *offsets.Change) int32 { return c.Partition })}
+	request.Groups = mapSlice(b.items, func(chunk *commitChunk) kmsg.OffsetFetchRequestGroup {
+		group := kmsg.NewOffsetFetchRequestGroup()
+		group.Group = chunk.name()
+		group.Topics = byTopic(chunk, func(topic string, changes []*offsets.Change) kmsg.OffsetFetchRequestGroupTopic {
+			return kmsg.OffsetFetchRequestGroupTopic{Topic: topic, Partitions: mapSlice(changes, func(c *offsets.Change) int32 { return c.Partition })}
+		})
+		return group
 	})
-	group := kmsg.NewOffsetFetchRequestGroup()
-	group.Group = chunk.name()
-	group.Topics = mapSlice(request.Topics, func(t kmsg.OffsetFetchRequestTopic) kmsg.OffsetFetchRequestGroupTopic {
-		return kmsg.OffsetFetchRequestGroupTopic{Topic: t.Topic, Partitions: t.Partitions}
+	request.RequireStable, request.Group = true, request.Groups[0].Group
+	request.Topics = mapSlice(request.Groups[0].Topics, func(t kmsg.OffsetFetchRequestGroupTopic) kmsg.OffsetFetchRequestTopic {
+		return kmsg.OffsetFetchRequestTopic{Topic: t.Topic, Partitions: t.Partitions}
 	})
-	request.Groups = append(request.Groups, group)
 	response, err := offsetFetch(ctx, b, request)
 	if err != nil {
 		return err
 	}
-	if len(response.groups) == 0 {
-		return errUnanswered
+	indexes := positions(b, (*commitChunk).name)
+	if response.Version < batchedFetchVersion {
+		sendOthersAlone(ctx, b, findPending)
 	}
-	answer := response.groups[0]
-	if err := fetchError(answer.errorCode, chunk.name()); err != nil {
-		return err
+	for _, answer := range response.groups {
+		if i, asked := indexes[answer.name]; asked {
+			b.errs[i] = cmp.Or(fetchError(answer.errorCode, answer.name), (&offsets.Group{Name: answer.name, Commits: answer.commits}).FirstError())
+		}
 	}
-	return (&offsets.Group{Name: chunk.name(), Commits: answer.commits}).FirstError()
+	return nil
 }

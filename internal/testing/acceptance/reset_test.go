@@ -169,6 +169,10 @@ func TestDeletesAreUndoneAndUndoIsUndone(t *testing.T) {
 		u.executeOn(c, 0, "undo", copying)
 		u.exits(1, "describe", twin, "-b", c.Addr())
 
+		// An old broker is asked about each new group in its own request.
+		u.executeOn(c, 0, "reset", twin, twin+"-2", "--from", "group:"+group, "--clamp", "--create")
+		wantOffsetsAt(t, c, twin+"-2", topic, 5, 9)
+
 		if c.Version == kafkatest.V2 {
 			wantSaid(t, u.exits(4, "delete-offsets", group, "-t", topic, "--execute", "-b", c.Addr()), "needs Kafka 2.4")
 		} else {

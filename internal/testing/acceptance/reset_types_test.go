@@ -54,6 +54,7 @@ func TestPendingTransactionalCommitStopsAWrite(t *testing.T) {
 
 			write := []string{"reset", group, "-t", fmt.Sprint(topic, ":", partition), "--to-earliest", "--execute", "-o", "json", "-b", c.Addr()}
 			wantSaid(t, u.exits(4, write...), "an open transaction")
+			wantSaid(t, u.exits(4, append(write, "a-"+group, "z-"+group, "--create")...), "an open transaction") // Groups share a request.
 			waiting := u.start(append(write, "--wait", "1m")...)
 			waiting.AwaitOutput(t, "waiting up to")
 			askUntilAccepted(t, client, &kmsg.EndTxnRequest{TransactionalID: id, ProducerID: producer.ProducerID, ProducerEpoch: producer.ProducerEpoch, Commit: true},
