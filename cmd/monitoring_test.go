@@ -3,6 +3,7 @@ package cmd
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -233,5 +234,20 @@ func TestARefusedLoginEndsAWaitAtOnce(t *testing.T) {
 		`sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required username="ops" password="wrong";`)
 	if r := f.kgroups("check", "g", "--max-lag", "0", "--wait", "20s", "--command-config", file).wantExit(1); strings.Contains(r.stderr, "waiting:") {
 		t.Errorf("asking again could lock the account, but %v", r)
+	}
+}
+
+// So many rows are printed on several cores, and the race detector sees it if that is not safe.
+func TestEveryFindingOfManyGroupsSuggestsACommandForTheSameCluster(t *testing.T) {
+	t.Parallel()
+	const groups, partitions = 12, 250
+	f := startFake(t)
+	f.topic("t", make([]int, partitions)...)
+	for i := range groups {
+		f.commit(fmt.Sprint("g", i), "t", slices.Repeat([]int64{9}, partitions)...)
+	}
+	text := f.kgroups("describe", "--all-groups", "--explain", "-o", "json", "--timeout", "5m").wantExit(0).stdout
+	if count := strings.Count(text, `"next":`); count < groups || strings.Count(text, " --timeout=5m") != count {
+		t.Errorf("want --timeout in each of %d commands: %.2000s", count, text)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/pflag"
 
@@ -102,10 +103,13 @@ func (a *app) warnOfApostrophe(name string) {
 		"kgroups removes the ' when it reads the file, but kafka-consumer-groups.sh does not", name))
 }
 
-// suggestedCommand formats a command so that it runs as printed, on the same cluster as this run. It repeats the
-// connection flags that were given, none of which holds a secret, and also the flags named in repeat.
+// suggestedCommand formats a command so that it runs as printed, on the same cluster as this run.
 func (a *app) suggestedCommand(flags *pflag.FlagSet, args []string, repeat ...string) string {
-	args = slices.Concat(a.env.program, args)
+	return format.ShellQuote(slices.Concat(a.env.program, args, a.sameClusterFlags(flags, repeat...))...)
+}
+
+// sameClusterFlags repeats the connection flags that were given, none of which holds a secret, and also the flags named in repeat.
+func (a *app) sameClusterFlags(flags *pflag.FlagSet, repeat ...string) (args []string) {
 	flags.Visit(func(flag *pflag.Flag) {
 		if slices.Contains(repeat, flag.Name) || a.flags.Lookup(flag.Name) != nil && flag.Name != "debug" && !flag.Hidden {
 			args = append(args, "--"+flag.Name+"="+flag.Value.String())
@@ -119,16 +123,20 @@ func (a *app) suggestedCommand(flags *pflag.FlagSet, args []string, repeat ...st
 	case a.client != nil && !flags.Changed("command-config"):
 		args = append(args, "--bootstrap-server="+strings.Join(a.client.Seeds(), ","))
 	}
-	return format.ShellQuote(args...)
+	return args
 }
 
-// nextCommand formats suggested commands for the same cluster and store.
+// nextCommand formats suggested commands for the same cluster and store. The function is safe for concurrent use.
 func (a *app) nextCommand(flags *pflag.FlagSet, store offsets.Store) func([]string) string {
 	var sameStore []string
 	if store.Address() != cluster.Address {
 		sameStore = []string{"--store=" + store.Address()}
 	}
-	return func(args []string) string { return a.suggestedCommand(flags, slices.Concat(args, sameStore), "as-of") }
+	// The flags are read at the first call, because the run may not have connected yet.
+	sameCluster := sync.OnceValue(func() []string { return a.sameClusterFlags(flags, "as-of") })
+	return func(args []string) string {
+		return format.ShellQuote(slices.Concat(a.env.program, args, sameStore, sameCluster())...)
+	}
 }
 
 // suggestWrite suggests a write, with the flags that lead to the same cluster and backups.

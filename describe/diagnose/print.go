@@ -9,7 +9,7 @@ import (
 )
 
 // Print writes the report with its findings. JSONL and CSV have no place for findings, so they go to stderr.
-// Command turns the arguments of a suggested command into a line that runs on the same cluster.
+// Command turns the arguments of a suggested command into a line that runs on the same cluster. It is called concurrently.
 func (r *Result) Print(out format.Output, stderr io.Writer, options describe.PrintOptions, command func([]string) string) error {
 	findings := []format.Column[Finding]{
 		{Key: "code", Value: func(f *Finding) format.Value { return format.Text(f.Code) }},
