@@ -59,18 +59,24 @@ func FindKey(ctx context.Context, source Source, queries []*PeekQuery, key []byt
 	slices.SortFunc(open, func(a, b *PeekQuery) int { return cmp.Or(a.Compare(b.TopicPartition), cmp.Compare(a.From, b.From)) })
 	job := &peekJob{key: key, count: count, searched: searched}
 	var reads []*peekRead
-	var scans []*Scan
 	for len(open) > 0 {
 		n := 1
 		for n < len(open) && job.canShare(open[n-1], open[n]) {
 			n++
 		}
-		read := job.newRead(open[:n])
-		reads, scans, open = append(reads, read), append(scans, read.Scan), open[n:]
+		reads, open = append(reads, job.newRead(open[:n])), open[n:]
 	}
-	Run(ctx, source, scans)
-	for _, read := range reads {
-		read.finish()
+	for len(reads) > 0 {
+		scans := make([]*Scan, len(reads))
+		for i, read := range reads {
+			scans[i] = read.Scan
+		}
+		Run(ctx, source, scans)
+		var retries []*peekRead
+		for _, read := range reads {
+			retries = append(retries, read.finish()...)
+		}
+		reads = retries
 	}
 }
 
@@ -163,22 +169,29 @@ func (r *peekRead) skipTo(query *waitingQuery, offset int64) {
 	}
 }
 
-// dropFinished looks only at the front, because a query that starts earlier also finishes earlier.
+// dropFinished looks only at the front, because a query that starts earlier usually finishes earlier.
 func (r *peekRead) dropFinished() {
 	for len(r.waiting) > 0 && r.waiting[0].next == r.waiting[0].End {
 		r.waiting = r.waiting[1:]
 	}
 }
 
-func (r *peekRead) finish() {
+// finish gives the outcome to the queries. A query that starts after the place where the scan failed gets a read
+// of its own instead, because its records may be readable.
+func (r *peekRead) finish() (retries []*peekRead) {
 	for _, query := range r.queries {
 		query.Stable = min(r.LastStable, query.End)
 	}
 	for _, query := range r.waiting {
-		if r.Err != nil && query.next < query.End {
+		switch {
+		case r.Err == nil || query.next == query.End:
+		case query.From > r.next && len(query.Records) == 0:
+			retries = append(retries, r.newRead([]*PeekQuery{query.PeekQuery}))
+		default:
 			query.Err = r.Err
 		}
 	}
+	return retries
 }
 
 // limitEachRound moves a source's time limit from the whole of Run to each round of its requests.

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/kgroups/kgroups/internal/cluster"
@@ -22,6 +23,7 @@ import (
 type fakeLog struct {
 	batches     []segmenttest.Batch
 	aborted     []kmsg.FetchResponseTopicPartitionAbortedTransaction
+	start       int64
 	stable, end int64
 	damaged     bool
 	rounds      atomic.Int32
@@ -55,7 +57,9 @@ func (l *fakeLog) fetch(_ context.Context, cursors []cluster.Cursor, options clu
 		if seen[cursor.TopicPartition] {
 			result.Err = errors.New("a request names a partition twice")
 		}
-		seen[cursor.TopicPartition] = true
+		if seen[cursor.TopicPartition] = true; cursor.Offset < l.start {
+			result.Err = kerr.OffsetOutOfRange
+		}
 		limit := int(cursor.MaxBytes)
 		for _, batch := range l.batches {
 			if batch.Offset+int64(len(batch.Records)) <= cursor.Offset || options.Committed && batch.Offset >= l.stable {
@@ -225,5 +229,21 @@ func TestFindProducers(t *testing.T) {
 	FindProducers(t.Context(), log, []*Transaction{&got})
 	if want := (Transaction{Offset: 2, ProducerID: 7, Timestamp: 2, TransactionalID: "payments"}); got != want {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAFailedScanLosesNoRecordsOfTheQueriesThatStartLater(t *testing.T) {
+	log := &fakeLog{stable: 3}
+	for range 3 {
+		log.add(0, 1, 10)
+	}
+	log.batches[2].Records[0].Key = []byte("k")
+	log.start = 1 // Retention has deleted the first record since its offset was listed.
+	for _, key := range [][]byte{nil, []byte("k")} {
+		early, late := &PeekQuery{From: 0, End: 3}, &PeekQuery{From: 2, End: 3}
+		FindKey(t.Context(), log, []*PeekQuery{early, late}, key, 1, new(atomic.Int64))
+		if !errors.Is(early.Err, kerr.OffsetOutOfRange) || late.Err != nil || len(late.Records) != 1 || late.Records[0].Offset != 2 {
+			t.Errorf("key %q: the early query has %v, and the late one has %v and %v", key, early.Err, late.Records, late.Err)
+		}
 	}
 }

@@ -67,6 +67,9 @@ func NewScan(tp offsets.TopicPartition, from, end int64, visit Visitor) *Scan {
 	return &Scan{TopicPartition: tp, End: end, LastStable: end, LastHidden: offsets.None, LastGap: offsets.None, visit: visit, next: from}
 }
 
+// Expect sizes the first fetch of a scan that will read about this many bytes, which saves round trips.
+func (s *Scan) Expect(bytes int64) { s.maxBytes = int32(min(bytes, largeFetch)) }
+
 // ReadsAll tells a scan that its visitor will not stop early, so that it does not start with small fetches.
 func (s *Scan) ReadsAll() { s.maxBytes = largeFetch }
 
