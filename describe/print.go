@@ -122,7 +122,7 @@ func printOffsets(out format.Output, groups []*Group, options PrintOptions) erro
 	}))
 }
 
-// rowsPerPart makes about one pipe buffer of text.
+// rowsPerPart rows have about as much text as fits in the buffer of a pipe.
 const rowsPerPart = 500
 
 // inParts makes a section of each group, and splits the sections into parts of similar size.

@@ -44,8 +44,6 @@ type Diff struct {
 	Differing int
 	Errors    []error // why the comparison is not complete
 	Notes     []string
-
-	translated bool
 }
 
 // Comparison says what to compare.
@@ -115,7 +113,7 @@ func (c Comparison) read(ctx context.Context, o store.Opener, i int, s *side) er
 func compare(both [2]side) (*Diff, error) {
 	sides := [2]*offsets.Snapshot{both[0].snapshot, both[1].snapshot}
 	addresses := [2]string{both[0].store.Address(), both[1].store.Address()} // These have no passwords.
-	diff := &Diff{Rows: make([]DiffRow, 0, max(countRows(sides[0]), countRows(sides[1]))), translated: both[0].origins != nil || both[1].origins != nil}
+	diff := &Diff{Rows: make([]DiffRow, 0, max(countRows(sides[0]), countRows(sides[1])))}
 	var names []string
 	for i, side := range sides {
 		names = append(names, side.Names()...)
@@ -240,7 +238,7 @@ func (d *Diff) Print(out format.Output, onlyDifferences bool) error {
 	if onlyDifferences {
 		rows = slices.DeleteFunc(slices.Clone(rows), func(row DiffRow) bool { return row.Status() == Same })
 	}
-	columns := []format.Column[DiffRow]{
+	return format.Write(out, "partitions", []format.Column[DiffRow]{
 		{Header: "GROUP", Key: "group", MinWidth: 15, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Text(r.group.Name) }},
 		{Header: "TOPIC", Key: "topic", MinWidth: 15, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Text(r.either().Topic) }},
 		{Header: "PARTITION", Key: "partition", Short: "PART", Identifier: true, Value: func(r *DiffRow) format.Value { return format.Int(r.either().Partition) }},
@@ -253,16 +251,7 @@ func (d *Diff) Print(out format.Output, onlyDifferences bool) error {
 		{Header: "ERROR", Key: "error", Optional: true, Shrink: true, Value: func(r *DiffRow) format.Value { return format.Error(r.err()) }},
 		{Key: "translated_offset", Value: (*DiffRow).translatedOffset},
 		{Key: "translation", Value: (*DiffRow).translation},
-	}
-	if !d.translated && len(d.Errors) == 0 {
-		// The optional columns are empty, so a table need not search every row for their values.
-		for i := range columns {
-			if columns[i].Optional {
-				columns[i].Header = ""
-			}
-		}
-	}
-	return format.Write(out, "partitions", columns, rows)
+	}, rows)
 }
 
 func (r *DiffRow) difference() format.Value {

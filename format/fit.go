@@ -116,7 +116,7 @@ func (c *gridColumn) shorten(width int) {
 	long := map[string]bool{}
 	for _, cell := range c.cells {
 		if Width(cell.text) > width {
-			long[shortenAt(cell.text, 2*width+1, width)] = true // No cut keeps more of either end.
+			long[shortenAt(cell.text, 2*width+1, width)] = true // Only its two ends can be shown.
 		}
 	}
 	bestHead, bestCount := width/2, 0

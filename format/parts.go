@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-// maxEncoders is where writing the output becomes the slower side.
+// More than maxEncoders would make text faster than it can be written.
 const maxEncoders = 4
 
 // WriteParts is [WriteSections] on several cores, so the columns must be safe for concurrent use. The sections come in

@@ -66,7 +66,7 @@ func appendSpaces(dst []byte, count int) []byte {
 	return dst[:end]
 }
 
-// maxAlignedCell is the most bytes of a cell that widens its column. One very long cell would make every row that long.
+// A cell of more than maxAlignedCell bytes does not widen its column, because that would make every row as long.
 const maxAlignedCell = 1000
 
 // textTable is a table in Markdown or in plain columns. Plain columns are the layout of kafka-consumer-groups.sh:

@@ -44,7 +44,7 @@ type Record struct {
 	Tombstone    bool
 
 	// Key is the fields after the group id. Bytes that match no layout are one field named "raw".
-	// Each is nil if Commit holds all of it.
+	// Key and Value are nil when all of their content is in Commit.
 	Key, Value Fields
 
 	// Err says why a record of a known type is raw.
