@@ -15,9 +15,9 @@ func (a *app) deleteCommand() *cobra.Command {
 		Long: `Preview deleting groups with all their committed offsets. With --execute, delete
 them. Nothing is deleted if any of the groups has live members.
 
-With --idle-for, --match and --all-groups choose only the groups that nobody has
-used for that long. A named group that was used stops the command. The groups
-are checked again just before they are deleted.
+--idle-for limits --match and --all-groups to the groups that nobody has used
+for that long. If you name a group that was used in that time, nothing is
+deleted. The groups are checked again just before they are deleted.
 
 The offsets are backed up first, and "kgroups undo" restores the groups.`,
 		Example: `  kgroups delete reports

@@ -137,7 +137,8 @@ Choose the groups with --group, --match or --all-groups. If a store is
 group:NAME and no group is named, that group is compared.
 
 If B has a copy of A's topics, on another cluster or under other names, the
-offsets of A are translated first. Equal then means the same record.
+offsets of A are translated first. Two offsets are then equal if they point to
+the same record.
 
 The exit code is 0 when all offsets are equal, 5 when some differ, and 3 when
 some could not be read.`,

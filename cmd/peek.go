@@ -42,8 +42,9 @@ committed offset. This does not join the group or commit anything. Transaction
 markers, aborted records and the records of an open transaction are not shown.
 
 --at starts at an offset or a time instead. --key shows only the records with
-that key, and prints the reset that goes to the first one. With --topic, you can
-leave out the group; the default start is then the oldest record.
+that key, and suggests a reset command that would move the group to the first of
+them. With --topic, you can leave out the group; the default start is then the
+oldest record.
 
 On a terminal, a few records are printed in full. More records are printed as a
 table that shortens long values; -o plain does not shorten them. Unprintable

@@ -117,7 +117,7 @@ type storeFlags struct {
 }
 
 func (s *storeFlags) add(flags *pflag.FlagSet) {
-	flags.Var(&s.address, "store", "where to read the offsets, by default the cluster: "+store.List())
+	flags.Var(&s.address, "store", "where to read the offsets (the default is the cluster): "+store.List())
 	s.addAsOf(flags, "--store")
 }
 

@@ -21,10 +21,10 @@ and deleted groups. Commits that the write added are removed. With --execute,
 make the change. An undo has its own backup, so it can be undone too.
 
 Give the id of the write's backup, or the plan that it printed with -o json.
-Without either, the command previews undoing the latest write to this cluster,
-or with --group, to that group. --execute always needs the id or the plan,
-because someone else may have made the latest write. To see changes that other
-tools made, use "kgroups history".
+If you give neither, the preview is for the latest write to this cluster. With
+--group, it is for the latest write to that group. --execute always needs the id
+or the plan, because someone else may have made the latest write. To see changes
+that other tools made, use "kgroups history".
 
 With --backup-topic, or a context that has one, you can list and undo the
 writes of everyone who uses that topic, from any machine.

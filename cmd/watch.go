@@ -36,7 +36,7 @@ func (a *app) watchCommand() *cobra.Command {
 		Short: "Watch the lag, with rates and the time to catch up",
 		Long: `Read the groups' lag repeatedly. Show how fast records are produced and
 consumed, whether the lag is growing, and when it will reach zero. A group has
-caught up when its slowest member has.
+caught up only when all of its members have caught up.
 
 On a terminal, the screen is redrawn until you press Ctrl-C, with the live
 groups that are in trouble first. In a pipe, or with another output format, each

@@ -44,7 +44,7 @@ func (f *writeFlags) add(flags *pflag.FlagSet) {
 	f.flags, f.settle.Duration = flags, defaultSettle
 	f.groups.add(flags)
 	f.output.add(flags, format.Table)
-	flags.Var(&f.store.address, "store", "where to write the offsets, by default the cluster: "+store.ListWritable())
+	flags.Var(&f.store.address, "store", "where to write the offsets (the default is the cluster): "+store.ListWritable())
 	flags.BoolVar(&f.options.Execute, "execute", false, "make the change; without this flag, the command only shows a preview")
 	flags.Bool("dry-run", false, "only show a preview (the default)")
 	flags.BoolVar(&f.options.Force, "force", false, "") // Only a saved plan can need it; see addSavedPlanFlags.
