@@ -25,6 +25,8 @@ type batch[T any] struct {
 	items  []T
 	errs   []error // one for each item, for the sender to fill in
 	retry  bool    // some earlier attempt has failed
+
+	number, total int // This is one of total batches that this attempt sends to the broker.
 }
 
 // A sender makes the request of one batch. The error that it returns applies to
@@ -63,7 +65,10 @@ func route[T any](ctx context.Context, c *Client, items []T, batchSize int, send
 			broker, conn, batches := brokers[n], c.pool.Conn(brokers[n]), chunks(byBroker[brokers[n]], batchSize)
 			concurrently(len(batches), func(n int) {
 				indexes := batches[n]
-				b := batch[T]{Conn: conn, broker: broker, items: pick(items, indexes), errs: make([]error, len(indexes)), retry: retry}
+				b := batch[T]{
+					Conn: conn, broker: broker, items: pick(items, indexes), errs: make([]error, len(indexes)),
+					retry: retry, number: n, total: len(batches),
+				}
 				err := send(ctx, b)
 				for place, i := range indexes {
 					errs[i] = cmp.Or(err, b.errs[place])

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -23,9 +22,9 @@ const (
 	// Each round of this many groups has the whole timeout.
 	groupsPerRound = 2000
 
-	// A broker takes the next request of a connection only when the replicas have the last one.
-	// So once it has been sent this many, the rest are spread over a few connections.
-	writesBeforeLanes, writeLanes = 50, 4
+	// A broker reads the next request of a connection only when the replicas have the previous one.
+	// So a write to many groups uses this many connections to each broker.
+	writeLanes = 4
 )
 
 // Traits implements offsets.Writer.
@@ -120,19 +119,14 @@ type chunkSender func(ctx context.Context, to kmsg.Requestor, chunk *commitChunk
 
 // sendChunks retries only the changes that failed with a retriable error.
 func (c *Client) sendChunks(ctx context.Context, chunks []*commitChunk, ordinary, share chunkSender) {
-	var mu sync.Mutex
-	sent := map[int32]int{} // by broker
 	errs := toCoordinators(ctx, c, chunks, (*commitChunk).name, 1, func(ctx context.Context, b batch[*commitChunk]) error {
 		chunk, send := b.items[0], ordinary
 		if chunk.edit.Type == offsets.Share {
 			send = share
 		}
-		mu.Lock()
-		sent[b.broker.ID]++
-		count := sent[b.broker.ID]
-		mu.Unlock()
-		if count > writesBeforeLanes && !b.retry {
-			b.Conn = c.pool.ReadyLane(b.broker, count%writeLanes)
+		// The first maxConcurrent requests are sent before a new connection is ready, so fewer would not use it.
+		if b.total > maxConcurrent && !b.retry {
+			b.Conn = c.pool.ReadyLane(b.broker, b.number%writeLanes)
 		}
 		sendInParts(ctx, b, send, chunk)
 		chunk.changes = slices.DeleteFunc(chunk.changes, func(change *offsets.Change) bool {
