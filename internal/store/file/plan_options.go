@@ -24,31 +24,34 @@ func idleForValue(plan *offsets.Plan) format.Value {
 	return format.NullUnless(plan.IdleFor > 0, format.Text(plan.IdleFor.String()))
 }
 
-// readOptions refuses a value that it does not understand, so that a mistake in an editor cannot turn an option off.
+// readOptions makes sure that a mistake in an editor cannot turn an option off. It refuses a value that it does not
+// understand. If a key is missing, as in the plans from before these keys, the option comes from the description.
+// The texts that it looks for there are part of format version 1, and must not change with today's descriptions.
 func (d *document) readOptions(plan *offsets.Plan) error {
-	rewindOnly, hasRewindOnly := d.keys["rewind_only"]
-	idleFor, hasIdleFor := d.keys["idle_for"]
-	if !hasRewindOnly && !hasIdleFor {
-		return d.readDescribedOptions(plan)
-	}
-	if hasRewindOnly {
-		if plan.RewindOnly = rewindOnly.Bool(); !plan.RewindOnly && string(rewindOnly.Raw) != "false" {
-			return d.errorAt(rewindOnly.line, `"rewind_only" must be true or false`)
-		}
-	}
-	if hasIdleFor && string(idleFor.Raw) != "null" {
-		if plan.IdleFor = positiveDuration(idleFor.Str); plan.IdleFor == 0 {
-			return d.errorAt(idleFor.line, `"idle_for" must be null or a duration such as "720h" or "30d"`)
-		}
+	return cmp.Or(d.readRewindOnly(plan), d.readIdleFor(plan))
+}
+
+func (d *document) readRewindOnly(plan *offsets.Plan) error {
+	switch value, found := d.keys["rewind_only"]; {
+	case !found:
+		plan.RewindOnly = plan.Action == offsets.ActionReset && strings.HasSuffix(plan.Description, " --rewind-only")
+	case value.Bool():
+		plan.RewindOnly = true
+	case string(value.Raw) != "false":
+		return d.errorAt(value.line, `"rewind_only" must be true or false`)
 	}
 	return nil
 }
 
-// readDescribedOptions is for the plans from before the two keys, which have the options only in their
-// description. These texts are part of format version 1, and do not follow today's descriptions.
-func (d *document) readDescribedOptions(plan *offsets.Plan) error {
-	plan.RewindOnly = plan.Action == offsets.ActionReset && strings.HasSuffix(plan.Description, " --rewind-only")
-	if text, found := strings.CutPrefix(cmp.Or(plan.Strategy, plan.Description), "delete --idle-for "); found {
+func (d *document) readIdleFor(plan *offsets.Plan) error {
+	value, found := d.keys["idle_for"]
+	text, described := strings.CutPrefix(cmp.Or(plan.Strategy, plan.Description), "delete --idle-for ")
+	switch {
+	case found && string(value.Raw) != "null":
+		if plan.IdleFor = positiveDuration(value.Str); plan.IdleFor == 0 {
+			return d.errorAt(value.line, `"idle_for" must be null or a duration such as "720h" or "30d"`)
+		}
+	case !found && described:
 		if plan.IdleFor = positiveDuration(text); plan.IdleFor == 0 {
 			return d.errorAt(d.get("description").line, "the --idle-for in the description of this plan is not a duration; make the plan again")
 		}

@@ -34,18 +34,20 @@ func TestAPlanKeepsItsOptionsWhateverItsDescription(t *testing.T) {
 
 func TestTheOptionsOfAPlan(t *testing.T) {
 	for keys, want := range map[string]string{
-		`"description":"reset --to-offset 7"`:                                                  "false 0s",
-		`"description":"reset --to-offset 7 --rewind-only"`:                                    "true 0s",
-		`"action":"undo","description":"undo a --rewind-only"`:                                 "false 0s",
-		`"action":"delete","description":"delete --idle-for 2d"`:                               "false 48h0m0s",
-		`"action":"delete","description":"reset --from a","strategy":"delete --idle-for 1h5m"`: "false 1h5m0s",
-		`"action":"delete","description":"delete --idle-for long"`:                             "is not a duration",
-		`"action":"delete","idle_for":"2d"`:                                                    "false 48h0m0s",
-		`"idle_for":30`:                                                                        "must be null or a duration",
-		`"idle_for":"0s"`:                                                                      "must be null or a duration",
-		`"idle_for":["2d"]`:                                                                    "must be null or a duration",
-		`"rewind_only":"yes"`:                                                                  "must be true or false",
-		`"rewind_only":{}`:                                                                     "must be true or false",
+		`"description":"reset --to-offset 7"`:                                                       "false 0s",
+		`"description":"reset --to-offset 7 --rewind-only"`:                                         "true 0s",
+		`"action":"undo","description":"undo a --rewind-only"`:                                      "false 0s",
+		`"action":"delete","description":"delete --idle-for 2d"`:                                    "false 48h0m0s",
+		`"action":"delete","description":"reset --from a","strategy":"delete --idle-for 1h5m"`:      "false 1h5m0s",
+		`"action":"delete","description":"delete --idle-for long"`:                                  "is not a duration",
+		`"action":"delete","idle_for":"2d"`:                                                         "false 48h0m0s",
+		`"action":"delete","description":"delete --idle-for 2d","rewind_only":false,"idle_fr":"2d"`: "false 48h0m0s",
+		`"description":"reset --to-offset 7 --rewind-only","rewind_onyl":true,"idle_for":null`:      "true 0s",
+		`"idle_for":30`:       "must be null or a duration",
+		`"idle_for":"0s"`:     "must be null or a duration",
+		`"idle_for":["2d"]`:   "must be null or a duration",
+		`"rewind_only":"yes"`: "must be true or false",
+		`"rewind_only":{}`:    "must be true or false",
 	} {
 		store, err := Parse("plan", strings.NewReader(`{"version":1,`+keys+`,"changes":[]}`))
 		got := fmt.Sprint(err)
