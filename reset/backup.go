@@ -218,7 +218,7 @@ func (b Backups) originals(ctx context.Context) iter.Seq2[Backup, error] {
 	return readTopicHeads(ctx, b.Topic.Originals(ctx), "")
 }
 
-// maxHeadsAhead limits how many heads are read ahead. That of a backup with many groups needs its own request.
+// maxHeadsAhead limits how many heads are read ahead. The head of a backup with many groups needs its own request.
 const maxHeadsAhead = 16
 
 func readTopicHeads(ctx context.Context, backups iter.Seq2[backuptopic.Backup, error], prefix string) iter.Seq2[Backup, error] {

@@ -66,9 +66,10 @@ func (l *commitLog) partitions() iter.Seq[[]loggedCommit] {
 	return func(yield func([]loggedCommit) bool) {
 		for next := 0; next < len(l.commits); {
 			commits := l.of(l.commits[next].topicPartition())
-			if next += len(commits); !yield(commits) {
+			if !yield(commits) {
 				return
 			}
+			next += len(commits)
 		}
 	}
 }
@@ -88,6 +89,9 @@ func (l *commitLog) markOwn(write groupWrite) {
 	half := write.until.Sub(write.from) / 2
 	middle := write.from.Add(half)
 	for _, row := range write.rows {
+		if row.done {
+			continue
+		}
 		// A job or another tool may have committed the same offset shortly before, so the nearest commit is ours.
 		commits, own, nearest := l.of(row.topicPartition()), -1, half
 		for n, c := range commits {
@@ -95,7 +99,7 @@ func (l *commitLog) markOwn(write groupWrite) {
 				own, nearest = n, distance
 			}
 		}
-		if own >= 0 && !row.done {
+		if own >= 0 {
 			commits[own].own = true
 		}
 	}

@@ -84,7 +84,7 @@ func (x *executor) execute(ctx context.Context) error {
 	return x.write(context.WithoutCancel(ctx))
 }
 
-// dropUnneededCommits makes room for the reads before and after the write. The rows have all that most edits need.
+// dropUnneededCommits makes room for the reads before and after the write. Most edits need only their rows from here on.
 func (x *executor) dropUnneededCommits() {
 	for _, e := range x.edits {
 		if !x.checksOtherCommits(e) && !traitsOf(e.Type).removesWholeTopics {

@@ -78,7 +78,8 @@ func (x *executor) findExpiring(ctx context.Context) (found []expiring) {
 	older := map[string]*offsetlog.Recent{}
 	if len(danger.Groups) > 0 {
 		for name, r := range x.job.History.Recent(ctx, danger) {
-			older[name], r.Commits = r, nil // They are large, and not needed.
+			r.Commits = nil // They are large, and not needed.
+			older[name] = r
 		}
 	}
 	for _, e := range edits {

@@ -104,7 +104,7 @@ func Writable(target *store.Store) (offsets.Writer, error) {
 // the job only until the write is sent; after that, the job runs to its end.
 func (j Job) Run(ctx context.Context) (*offsets.Plan, error) { return j.run(ctx) }
 
-// run works on a copy of the job, so that it can let go of a saved plan.
+// run works on a copy of the job, so that the rows of a saved plan can be freed.
 func (j *Job) run(ctx context.Context) (*offsets.Plan, error) {
 	waiter := waiter{job: j, deadline: time.Now().Add(j.Wait)}
 	seen := commitTimes{}
@@ -115,14 +115,15 @@ func (j *Job) run(ctx context.Context) (*offsets.Plan, error) {
 			return nil, err
 		}
 		checked()
-		if in.plannedOnce = !j.Execute || j.Wait <= 0; in.plannedOnce {
+		in.plannedOnce = !j.Execute || j.Wait <= 0
+		if in.plannedOnce {
 			j.Intent = withoutRows(j.Intent)
 		}
 		x := &executor{job: j, inputs: in}
 		if x.proposal, err = makePlan(j.Intent, j.Options, in); err != nil {
 			return nil, err
 		}
-		in.saved, in.source, in.translated, in.idle = nil, nil, nil, nil // They are as large as the plan, which has all that is needed of them.
+		in.saved, in.source, in.translated, in.idle = nil, nil, nil, nil // They are large, and only the planner needs them.
 		j.sign(x.plan)
 		x.checkWritable(ctx)
 		if !j.Execute {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"pgregory.net/rapid"
@@ -152,6 +153,33 @@ func TestGuardsLeaveTheStoreAndTheBackupsAlone(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestASavedPlanKeepsItsRowsWhileTheJobWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		job, store := newJob(t), newStore()
+		job.Store = store
+		before := store.String()
+		plan, err := job.Run(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		after, saved := store.String(), loadBackup(t, job, plan.Backup)
+		for _, step := range []struct {
+			intent Intent
+			want   string
+		}{{Undo{saved}, before}, {Apply{saved}, after}} {
+			job.Intent, job.Wait, store.check, store.reads = step.intent, time.Minute, offsets.ErrPending, 0
+			store.onRead = func(reads int) {
+				if reads == 3 { // The transaction ends before the third plan.
+					store.check = nil
+				}
+			}
+			if _, err := job.Run(t.Context()); err != nil || store.check != nil || store.String() != step.want {
+				t.Errorf("%T gives %v, %v; want %v", step.intent, err, store, step.want)
+			}
+		}
+	})
 }
 
 func TestReadBackDecidesEachRow(t *testing.T) {

@@ -23,7 +23,8 @@ type earlyReads struct {
 }
 
 func (x *executor) startEarlyReads(ctx context.Context) {
-	if !x.traits.Far || x.selector.NeedsListing() || len(x.edits) == 0 || len(x.edits) > maxEarlyGroups || countCommits(x.current) > maxEarlyRows {
+	small := !x.selector.NeedsListing() && len(x.edits) <= maxEarlyGroups && countCommits(x.current) <= maxEarlyRows
+	if !x.traits.Far || !small || len(x.edits) == 0 {
 		return
 	}
 	unlock, locked := x.job.Backups.tryLock(x.lockKey())
@@ -45,10 +46,10 @@ func (x *executor) startEarlyReads(ctx context.Context) {
 	}}
 }
 
-// stopEarlyReads is called before any wait, which must not keep other writes out.
+// stopEarlyReads also releases the lock. Call it before any wait, so that other writes can go ahead in the meantime.
 func (x *executor) stopEarlyReads() {
 	if x.early != nil {
-		_, _ = x.early.last() // A write that goes ahead reads again.
+		_, _ = x.early.last() // If the write is still made, it reads again.
 		x.early.unlock()
 		x.early = nil
 	}

@@ -17,6 +17,8 @@ const roundTrip = 20 * time.Millisecond
 // farStore serves a read in the middle of its round trip.
 type farStore struct {
 	*memoryStore
+	coordinator *offsets.Broker // If it is nil, the retention time is not checked.
+
 	mu            sync.Mutex
 	read, written time.Time // when the last read before the write was served, and when the write was sent
 }
@@ -29,7 +31,12 @@ func (s *farStore) Read(ctx context.Context, query offsets.Query) (*offsets.Snap
 	if s.written.IsZero() {
 		s.read = time.Now()
 	}
-	return s.memoryStore.Read(ctx, query)
+	snapshot, err := s.memoryStore.Read(ctx, query)
+	for i := range snapshot.Groups { // The commits of such a group can expire.
+		group := &snapshot.Groups[i]
+		group.Type, group.ProtocolType, group.Coordinator = offsets.Classic, "consumer", s.coordinator
+	}
+	return snapshot, err
 }
 
 func (s *farStore) Write(ctx context.Context, edits []offsets.Edit) {
@@ -93,5 +100,50 @@ func TestTheLockIsHeldDuringEarlyReadsButNotWhileAJobIsWatched(t *testing.T) {
 			t.Errorf("got %v, with %v between the last read and the write", err, store.written.Sub(store.read))
 		}
 		wantFree(true)
+	})
+}
+
+// joinHistory has a group whose commits are about to expire.
+type joinHistory struct {
+	fixedHistory
+	join func()
+}
+
+func (h joinHistory) RestartRetention(context.Context, string, []string) error {
+	h.join()
+	return nil
+}
+
+func TestTheLastReadStartsAfterTheJoinThatRestartsTheRetentionTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		job, store := farJob(t, 0)
+		var left time.Time
+		job.Settle, store.coordinator = 0, &offsets.Broker{}
+		job.History = joinHistory{
+			fixedHistory{recent: func() *offsetlog.Recent {
+				return &offsetlog.Recent{EmptySince: time.Now().Add(-time.Hour), ExpiresFromEmpty: true}
+			}},
+			func() {
+				time.Sleep(roundTrip * 3 / 4) // An early read would be served during the join, and answered after it.
+				left = time.Now()
+			},
+		}
+		if _, err := job.Run(t.Context()); err != nil || left.IsZero() || store.read.Sub(left) != roundTrip/2 {
+			t.Errorf("got %v; the group was left at %v and read at %v", err, left, store.read)
+		}
+	})
+}
+
+func TestAnInterruptDuringEarlyReadsWritesNothingAndReleasesTheLock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		job, store := farJob(t, 50*time.Millisecond)
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(35*time.Millisecond, cancel)
+		_, err := job.Run(ctx)
+		unlock, free := job.Backups.tryLock(store.Address())
+		defer unlock()
+		if !errors.Is(err, context.Canceled) || !store.written.IsZero() || !free {
+			t.Errorf("got %v and a write at %v; the lock is free: %v", err, store.written, free)
+		}
 	})
 }

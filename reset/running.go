@@ -65,22 +65,24 @@ func (x *executor) groupsToWatch(ctx context.Context, seen commitTimes) []*watch
 	}
 	watched = x.withoutOwnWrites(ctx, slices.DeleteFunc(watched, stopped), seen, stopped)
 	for _, s := range watched { // Make room for the reads that follow.
-		if s.shared = nil; s.recent != nil {
+		s.shared = nil
+		if s.recent != nil {
 			s.recent.commits = nil
 		}
 	}
 	return watched
 }
 
-// deepRecordsAtOnce keeps what is being read small beside a large plan.
+// deepRecordsAtOnce limits the memory of the deep read, because a large plan is in memory at the same time.
 const deepRecordsAtOnce = 100_000
 
 // addRecent reads further back for the groups whose tail is too short to show a job that commits rarely.
 func (x *executor) addRecent(ctx context.Context, watched []*watchedGroup, recent map[string]*offsetlog.Recent) {
-	deep, byName := offsetlog.RecentQuery{Since: x.readAt.Add(-lookBack), Deep: true, RecordsAtOnce: deepRecordsAtOnce}, map[string]*watchedGroup{}
+	deep := offsetlog.RecentQuery{Since: x.readAt.Add(-lookBack), Deep: true, RecordsAtOnce: deepRecordsAtOnce}
+	byName := map[string]*watchedGroup{}
 	for _, s := range watched {
 		s.setRecent(recent[s.Name])
-		recent[s.Name] = s.recent.Recent // Nothing else needs its commits.
+		recent[s.Name] = s.recent.Recent // This copy has no commits, so the original can be freed.
 		if a := loggedActivity(s.recent); a.interval == 0 && a.seenSince.After(deep.Since) {
 			deep.Groups, byName[s.Name] = append(deep.Groups, s.Name), s
 		}
@@ -145,7 +147,8 @@ func (x *executor) noteRunningJobs(ctx context.Context) {
 // groups in which a commit that repeats an offset could not have been seen.
 func (x *executor) watchForJobs(ctx context.Context, seen commitTimes) (unseen []*watchedGroup, err error) {
 	watched := x.groupsToWatch(ctx, seen)
-	if x.undone = nil; len(watched) == 0 {
+	x.undone = nil // It is large, and only groupsToWatch needs it.
+	if len(watched) == 0 {
 		return nil, nil
 	}
 	x.stopEarlyReads()

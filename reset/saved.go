@@ -41,7 +41,8 @@ func (b Backups) CheckStore(intent Intent) error {
 
 func (s Saved) saved() Saved { return s }
 
-// withoutRows lets go of a saved plan's rows. Once an intent has been read, the inputs have those that it needs.
+// withoutRows copies an intent without the groups of its saved plan, so that their rows can be freed.
+// After an intent has been read, the planner takes the rows from the inputs.
 func withoutRows(intent Intent) Intent {
 	head := func(s Saved) Saved {
 		s.Plan = new(*s.Plan)

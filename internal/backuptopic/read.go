@@ -210,7 +210,8 @@ func (b Backup) open(ctx context.Context) io.Reader {
 				part = bytes.Clone(r.Value)
 			}
 		})
-		if records.Run(ctx, b.topic.Client, []*records.Scan{scan}); len(part) == 0 {
+		records.Run(ctx, b.topic.Client, []*records.Scan{scan})
+		if len(part) == 0 {
 			return nil, cmp.Or(scan.Err, fmt.Errorf("part %d of %d is missing", n+1, len(b.entry.Offsets)))
 		}
 		return part, scan.Err

@@ -49,7 +49,7 @@ func fetchBatch(ctx context.Context, b batch[*groupRead], stable bool) error {
 	return nil
 }
 
-// sendOthersAlone gives each item but the first its own request, for a broker that has answered only for that one.
+// sendOthersAlone is for a broker before Kafka 3.0, which answers only for the first item. Each other item gets its own request.
 func sendOthersAlone[T any](ctx context.Context, b batch[T], send sender[T]) {
 	concurrently(len(b.items)-1, func(i int) {
 		single := b

@@ -34,7 +34,7 @@ func (r offsetFetchRequest) ResponseKind() kmsg.Response {
 	return &offsetFetchResponse{OffsetFetchResponse: &kmsg.OffsetFetchResponse{Version: r.Version}}
 }
 
-// offsetFetch makes a request that has both forms filled in, because the version is chosen only when it is sent.
+// offsetFetch needs a request that has both forms filled in, because the version is chosen only when it is sent.
 // A broker that lacks the batched form answers only for request.Group.
 func offsetFetch(ctx context.Context, broker kmsg.Requestor, request *kmsg.OffsetFetchRequest) (*offsetFetchResponse, error) {
 	answer, err := broker.Request(ctx, offsetFetchRequest{request})

@@ -116,10 +116,13 @@ func EachRecent(ctx context.Context, client *cluster.Client, query RecentQuery) 
 		ctx, cancel := client.WithTimeout(ctx)
 		defer cancel()
 		tails, err := findTails(ctx, client, query)
-		for i := 0; err != nil && i < len(query.Groups); i++ {
-			if !yield(query.Groups[i], &Recent{Err: err}) {
-				return
+		if err != nil {
+			for _, group := range query.Groups {
+				if !yield(group, &Recent{Err: err}) {
+					break
+				}
 			}
+			return
 		}
 		for len(tails) > 0 {
 			batch := tails[:tailsAtOnce(tails, cmp.Or(query.RecordsAtOnce, recentRecordsInAll))]
@@ -130,14 +133,14 @@ func EachRecent(ctx context.Context, client *cluster.Client, query RecentQuery) 
 						return
 					}
 				}
-				batch[i] = nil
+				batch[i] = nil // Free its records.
 			}
 			tails = tails[len(batch):]
 		}
 	}
 }
 
-// tailsAtOnce is how many of the first tails have at most that many records together, but at least one.
+// tailsAtOnce returns how many of the first tails fit in a limit of records. It returns at least one.
 func tailsAtOnce(tails []*tail, limit int64) int {
 	records := int64(0)
 	for i, t := range tails {
