@@ -61,6 +61,7 @@ func (h *history) add(report *describe.Report, now readTime) { h.addWithPast(rep
 // addWithPast also learns from what happened before the report, if that is known.
 func (h *history) addWithPast(report *describe.Report, now readTime, before *past) {
 	h.samples++
+	h.workspace.release() // A single group would otherwise stay unpacked, and keep every progress that it ever had.
 	if report != nil {
 		if before != nil {
 			h.addPast(report, now, before)

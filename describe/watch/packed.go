@@ -67,9 +67,7 @@ func (w *workspace) unpack(g *groupHistory) {
 	if w.group == g {
 		return
 	}
-	if w.group != nil {
-		w.group.partitions = nil
-	}
+	w.release()
 	w.group, g.partitions = g, resize(&w.partitions, g.packed.count)
 	progresses := resize(&w.progresses, g.packed.count)
 	var n numbers
@@ -82,6 +80,13 @@ func (w *workspace) unpack(g *groupHistory) {
 		}
 		row := n[rowAt]
 		n.restore(&g.partitions[row], &progresses[row], g.packed.topics)
+	}
+}
+
+// release forgets the unpacked group, so that unpack can use all of the memory again.
+func (w *workspace) release() {
+	if w.group != nil {
+		w.group.partitions, w.group = nil, nil
 	}
 }
 

@@ -99,3 +99,15 @@ func TestTheFullHistoryOfABusyGroupIsSmall(t *testing.T) {
 		}
 	}
 }
+
+// The only group stays unpacked from one sample to the next, and each rewind gives it new progress.
+func TestTheWorkspaceOfOneGroupDoesNotGrow(t *testing.T) {
+	h := newHistory(Options{Interval: 2 * time.Second, StallAfter: 15 * time.Second})
+	for sample := range 1000 {
+		report := reporttest.New("g", true, reporttest.Offsets{int64(sample % 5), 100})
+		h.add(report, readTime{at: time.Hour + time.Duration(sample)*2*time.Second})
+	}
+	if count := len(h.workspace.progresses); count > 2 {
+		t.Errorf("the workspace has %d progresses for one partition", count)
+	}
+}

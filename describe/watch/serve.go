@@ -27,7 +27,7 @@ func Serve(ctx context.Context, listener net.Listener, source describe.Source, r
 	sampling, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	options.outlastsErrors = true
-	heap.KeepSmallest() // Nobody waits for the first sample, and it has time lags too.
+	heap.KeepSmallest() // Also for the first sample, because its speed does not matter here.
 	e := newExporter(options)
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", e)

@@ -51,7 +51,7 @@ const forgetEvery = 100
 
 // takeSamples continues after a failed read, unless it was the first read or the login was refused.
 func takeSamples(ctx context.Context, source describe.Source, read describe.Reader, options Options, show func(*sample) error) (*describe.Report, error) {
-	ctx = records.WithLessMemory(ctx) // The time between two samples is free, and the memory is held for days.
+	ctx = records.WithLessMemory(ctx) // A watch may run for days, so its memory matters more than the speed of one sample.
 	h := newHistory(options)
 	heap.KeepSmall()   // The first report may be large.
 	var heapSize int64 // with the previous report, if that was large
@@ -103,7 +103,7 @@ func takeSamples(ctx context.Context, source describe.Source, read describe.Read
 	}
 }
 
-// readInto saves most garbage collections during a read, if the size of the heap with its result is known.
+// readInto lets the heap grow to the size that the previous report needed, which avoids most garbage collections.
 func readInto(ctx context.Context, read describe.Reader, heapSize int64) (*describe.Report, error) {
 	if heapSize > 0 {
 		defer heap.GrowTo(heapSize)()
