@@ -97,6 +97,7 @@ func TestWriteUnderFaults(t *testing.T) {
 				{"unwritable backup folder", unwritableBackupFolder},
 				{"one partition refused", onePartitionRefused},
 				{"answer lost", answerLost},
+				{"one of several connections breaks", oneOfSeveralConnectionsBreaks},
 				{"member joins", memberJoinsBeforeTheWrite},
 				{"interrupt", interruptedWrite},
 				{"kill at each step", killedAtEachStep},
@@ -234,4 +235,36 @@ func coordinatorAndLeaderMove(t *testing.T, w faultyWrite) {
 func (w faultyWrite) survivor() string {
 	running := slices.IndexFunc(w.Brokers, func(b *kafkatest.Broker) bool { return b.Running() })
 	return w.Brokers[running].Addr(kafkatest.Plain)
+}
+
+// Each broker has so many of these groups that a write uses several connections to it.
+func oneOfSeveralConnectionsBreaks(t *testing.T, w faultyWrite) {
+	kafkatest.Long(t)
+	const groups = 1200
+	prefix := unique("many")
+	wantAll := func(offset int64) {
+		t.Helper()
+		got := w.ok("export", "--match", "^"+prefix, "-o", "jsonl", "-b", w.Addr())
+		if count := strings.Count(got, fmt.Sprintf(`"offset":%d,`, offset)); count != 2*groups {
+			t.Fatalf("%d commits are at %d, want %d", count, offset, 2*groups)
+		}
+	}
+	create := []string{"reset", "--create", "--topic", w.topic, "--to-latest"}
+	for i := range groups {
+		create = append(create, fmt.Sprint(prefix, "-", i))
+	}
+	w.executeOn(w.Cluster, 0, create...)
+	for i, direction := range []proxy.Direction{proxy.Request, proxy.Response} {
+		w.Proxy.Arm(proxy.Fault{On: direction, N: groups * 2 / 3, Keys: []int16{kmsg.OffsetCommit.Int16()}})
+		w.ok("reset", "--match", "^"+prefix, "--all-topics", "--shift-by", "-2", "--execute", "-b", w.ListenerAddr(kafkatest.Proxied))
+		if !w.Proxy.Fired() {
+			t.Fatal("no connection was broken")
+		}
+		wantAll(int64(8 - 2*i))
+	}
+	ids := w.backupIDs()
+	w.executeOn(w.Cluster, 0, "undo", ids[2])
+	w.executeOn(w.Cluster, 0, "undo", ids[1])
+	wantAll(10)
+	w.executeOn(w.Cluster, 0, "undo", ids[0])
 }
