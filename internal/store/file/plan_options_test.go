@@ -42,7 +42,7 @@ func TestTheOptionsOfAPlan(t *testing.T) {
 		`"action":"delete","description":"delete --idle-for long"`:                                  "is not a duration",
 		`"action":"delete","idle_for":"2d"`:                                                         "false 48h0m0s",
 		`"action":"delete","description":"delete --idle-for 2d","rewind_only":false,"idle_fr":"2d"`: "false 48h0m0s",
-		`"description":"reset --to-offset 7 --rewind-only","rewind_onyl":true,"idle_for":null`:      "true 0s",
+		`"description":"reset --to-offset 7 --rewind-only","rewind-only":true,"idle_for":null`:      "true 0s",
 		`"idle_for":30`:       "must be null or a duration",
 		`"idle_for":"0s"`:     "must be null or a duration",
 		`"idle_for":["2d"]`:   "must be null or a duration",
