@@ -31,6 +31,10 @@ func fixtureBuilders() map[string]func(kafkatest.T) variables {
 			workload{topics: 3000, partitions: 1}.createTopics(t, cluster.Client, "other-")
 			return fixture
 		},
+		"uncrowded": func(t kafkatest.T) variables {
+			_, fixture := startKafka(t, oneCommit, kafkatest.Options{})
+			return fixture
+		},
 		"heavy": func(t kafkatest.T) variables {
 			heavy := oneCommit
 			heavy.recordBytes = 10_000
@@ -77,5 +81,12 @@ func startKafka(t kafkatest.T, w workload, options kafkatest.Options) (*kafkates
 	cluster := kafkatest.Start(t, options)
 	cluster.Proxy.SetLatency(farLatency)
 	w.seed(t, cluster.Client)
-	return cluster, variables{"near": cluster.Addr(), "far": cluster.ListenerAddr(kafkatest.Proxied)}
+	seed := seedBroker(t, cluster)
+	return cluster, variables{"near": seed.Addr(kafkatest.Plain), "far": seed.Addr(kafkatest.Proxied)}
+}
+
+// seedBroker is never the coordinator of the first group. That would save kgroups a round trip in some runs by chance.
+func seedBroker(t kafkatest.T, cluster *kafkatest.Cluster) *kafkatest.Broker {
+	coordinator := cluster.Client.Coordinator(t, groupName(0))
+	return cluster.Broker(coordinator%int32(len(cluster.Brokers)) + 1)
 }

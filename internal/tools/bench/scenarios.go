@@ -133,7 +133,7 @@ func otherClusterScenarios() []scenario {
 	return []scenario{{
 		name: "describe-one-crowded", title: "Describe one group among 3,000 more topics", want: w.lags(1),
 		candidates: slices.Concat(withAddress("crowded.near", one[:len(one)-1]...),
-			withAddress("base.near", candidate{name: "kgroups, without them", command: "kgroups describe group-00000 -b ADDR", row: lagInTable})),
+			withAddress("uncrowded.near", candidate{name: "kgroups, without them", command: "kgroups describe group-00000 -b ADDR", row: lagInTable})),
 		targets: []target{faster(kgroups, 1.25, goPeers()...), timeWithin(kgroups, 1.2, "kgroups, without them")},
 	}, {
 		name: "describe-all-live", title: "Describe 2,000 classic groups of 5 live members", want: w.lags(w.groups),

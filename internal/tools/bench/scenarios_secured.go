@@ -24,7 +24,7 @@ func startSecured(t kafkatest.T) variables {
 		Properties: append(authority.BrokerProperties(t), "ssl.client.auth=none", "sasl.enabled.mechanisms="+scramMechanism,
 			kafkatest.SASLModule(securedListener, scramMechanism, kafkatest.SCRAMModule)),
 	})
-	address, ca := cluster.ListenerAddr(securedListener), authority.File("ca.crt")
+	address, ca := seedBroker(t, cluster).Addr(securedListener), authority.File("ca.crt")
 	fixture := variables{"far": address, "ca": ca}
 	for name, content := range map[string]string{
 		"properties": fmt.Sprintf("security.protocol=SASL_SSL\nsasl.mechanism=%s\nssl.truststore.type=PEM\nssl.truststore.location=%s\n"+
