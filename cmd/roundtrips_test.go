@@ -20,12 +20,17 @@ const farLatency = 20 * time.Millisecond
 // wantRoundTrips runs a command far from the cluster. In simulated time, only the network takes any time.
 func (s *simulatedCluster) wantRoundTrips(want int, settings cluster.Config, args ...string) result {
 	s.t.Helper()
+	return s.wantRoundTripsBetween(want, want, settings, args...)
+}
+
+func (s *simulatedCluster) wantRoundTripsBetween(least, most int, settings cluster.Config, args ...string) result {
+	s.t.Helper()
 	var requests lockedBuffer
 	settings.Dial, settings.Debug = s.network.DialFar(farLatency), &requests
 	started := time.Now()
 	r := s.kgroupsWith(settings, args...).wantExit(0)
-	if took := time.Since(started); took != time.Duration(want)*farLatency {
-		s.t.Errorf("%q took %v, want %d round trips of %v:\n%s", args, took, want, farLatency, requests.String())
+	if took := time.Since(started); took < time.Duration(least)*farLatency || took > time.Duration(most)*farLatency {
+		s.t.Errorf("%q took %v, want %d to %d round trips of %v:\n%s", args, took, least, most, farLatency, requests.String())
 	}
 	time.Sleep(time.Second) // Responses that are still on their way must arrive before the test ends.
 	return r
@@ -75,10 +80,14 @@ func TestRoundTripsToResetOneGroupWithEveryGuard(t *testing.T) {
 	_, stop := signal.NotifyContext(t.Context(), os.Interrupt)
 	stop()
 	for _, test := range []struct {
-		name  string
-		hint  bool
-		trips int
-	}{{"first run", false, 8}, {"repeated run", true, 8}} {
+		name        string
+		hint        bool
+		least, most int
+	}{
+		{"first run", false, 8, 8},
+		// An early read is answered at the same instant as the read of the offsets log. It counts only if it is the later one.
+		{"repeated run", true, 7, 8},
+	} {
 		t.Run(test.name, func(t *testing.T) {
 			simulate(t, 3, func(t *testing.T, s *simulatedCluster) {
 				// The offsets log shows that the last commit was made two hours ago.
@@ -93,7 +102,7 @@ func TestRoundTripsToResetOneGroupWithEveryGuard(t *testing.T) {
 					s.kgroupsWith(settings, "list").wantExit(0)
 					time.Sleep(time.Second)
 				}
-				s.wantRoundTrips(test.trips, settings, "reset", s.lost, "--all-topics", "--to-earliest", "--execute", "--settle", "5s", "--backup-dir", t.TempDir())
+				s.wantRoundTripsBetween(test.least, test.most, settings, "reset", s.lost, "--all-topics", "--to-earliest", "--execute", "--settle", "5s", "--backup-dir", t.TempDir())
 				s.kgroups("describe", s.lost).wantLines(offsetsHeader, s.lost+" t 0 0 10 10 - - -", s.lost+" t 1 0 10 10 - - -")
 			})
 		})
