@@ -111,10 +111,7 @@ func (t Total) SortKey() int64 {
 }
 
 func printOffsets(out format.Output, groups []*Group, options PrintOptions) error {
-	count := 0
-	for _, group := range groups {
-		count += len(group.Rows)
-	}
+	count := rowCount(groups)
 	drawn := out.Draws(count)
 	groups = slices.DeleteFunc(groups, func(g *Group) bool { return !drawn && len(g.Rows) == 0 })
 	return format.WriteParts(out, "partitions", OffsetColumns(options), count, inParts(groups, func(g *Group) format.Section[Row] {

@@ -186,8 +186,10 @@ func (r *Report) Rows() iter.Seq[*Row] {
 }
 
 // RowCount counts the rows of all groups.
-func (r *Report) RowCount() (count int) {
-	for _, group := range r.Groups {
+func (r *Report) RowCount() int { return rowCount(r.Groups) }
+
+func rowCount(groups []*Group) (count int) {
+	for _, group := range groups {
 		count += len(group.Rows)
 	}
 	return count

@@ -113,7 +113,7 @@ func (c Comparison) read(ctx context.Context, o store.Opener, i int, s *side) er
 func compare(both [2]side) (*Diff, error) {
 	sides := [2]*offsets.Snapshot{both[0].snapshot, both[1].snapshot}
 	addresses := [2]string{both[0].store.Address(), both[1].store.Address()} // These have no passwords.
-	diff := &Diff{Rows: make([]DiffRow, 0, max(countRows(sides[0]), countRows(sides[1])))}
+	diff := &Diff{Rows: make([]DiffRow, 0, max(sides[0].RowCount(), sides[1].RowCount()))}
 	var names []string
 	for i, side := range sides {
 		names = append(names, side.Names()...)
@@ -140,13 +140,6 @@ func compare(both [2]side) (*Diff, error) {
 		return nil, errors.New("neither store has an offset for the chosen groups and partitions, so nothing was compared")
 	}
 	return diff, nil
-}
-
-func countRows(snapshot *offsets.Snapshot) (count int) {
-	for i := range snapshot.Groups {
-		count += len(snapshot.Groups[i].Commits)
-	}
-	return count
 }
 
 // groupIn reports a group as missing only if the store was read completely.

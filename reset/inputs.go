@@ -82,7 +82,7 @@ func (r *reader) readGroups(ctx context.Context, selector offsets.GroupSelector)
 	}
 	r.selector, r.readAt, r.clusterID = selector, time.Now(), r.current.ClusterID
 	r.startRetention(ctx)
-	if countCommits(r.current) >= 10*heap.ManyRows { // A write holds each of them three times.
+	if r.current.RowCount() >= 10*heap.ManyRows { // A write holds each of them three times.
 		heap.KeepSmall()
 	}
 	r.current.Groups = slices.DeleteFunc(r.current.Groups, func(g offsets.Group) bool {
@@ -93,13 +93,6 @@ func (r *reader) readGroups(ctx context.Context, selector offsets.GroupSelector)
 	}
 	r.traits, err = r.job.Store.Traits(ctx)
 	return err
-}
-
-func countCommits(snapshot *offsets.Snapshot) (count int) {
-	for i := range snapshot.Groups {
-		count += len(snapshot.Groups[i].Commits)
-	}
-	return count
 }
 
 // readExistingGroups also fails on the first named group that does not exist.

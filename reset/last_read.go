@@ -23,7 +23,7 @@ type earlyReads struct {
 }
 
 func (x *executor) startEarlyReads(ctx context.Context) {
-	small := !x.selector.NeedsListing() && len(x.edits) <= maxEarlyGroups && countCommits(x.current) <= maxEarlyRows
+	small := !x.selector.NeedsListing() && len(x.edits) <= maxEarlyGroups && x.current.RowCount() <= maxEarlyRows
 	if !x.traits.Far || !small || len(x.edits) == 0 {
 		return
 	}

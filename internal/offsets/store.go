@@ -81,6 +81,14 @@ func (s *Snapshot) Group(name string) *Group {
 	return &s.Groups[i]
 }
 
+// RowCount counts the Commits of all groups, including those that could not be read.
+func (s *Snapshot) RowCount() (count int) {
+	for i := range s.Groups {
+		count += len(s.Groups[i].Commits)
+	}
+	return count
+}
+
 // Names returns the names of the groups, in their order.
 func (s *Snapshot) Names() []string {
 	names := make([]string, len(s.Groups))
